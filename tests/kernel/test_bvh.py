@@ -9,7 +9,7 @@ import pytest
 from pellucid import Material, Mesh, Object, placement, shapes
 from pellucid.backends import cuda
 from pellucid.backends.cpu import Cpu, cpu_target, host_target
-from pellucid.kernel.bvh import FINISHED, LINK_ROW, MOST_LEVELS, NODE_ROWS, part_of
+from pellucid.kernel.bvh import FINISHED, MOST_LEVELS, part_of
 from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.language import (
     Buffer,
@@ -248,7 +248,7 @@ def test_no_tree_is_deeper_than_the_stacks_allow(tracer):
     sizes = np.repeat(2.0 ** np.arange(-40, 40), 8)[:, None, None]  # Each cut is cheapest if it parts the largest.
     objects = [Object(loose(sizes * (TRIANGLE + 1e3 * np.eye(3)[np.arange(len(sizes)) % 3, None]) / 1e3), BLOCKER)]
     scene = packed(tracer, objects)
-    links = world_of(scene).bvh.nodes.read().view(np.int32).reshape(-1, NODE_ROWS, tracer.target.lanes)[:, LINK_ROW]
+    links = scene.geometry.home(0)[0].grove._forest._shape.links.reshape(-1, tracer.target.node_width)
     nodes, levels = [0], 0
     while len(nodes):
         nodes, levels = links[nodes][links[nodes] >= 0], levels + 1

@@ -5,8 +5,8 @@ columns on to its own children. `Fork.shares` has four bits for each number of c
 how many of them go to its left child, or are 0 if it takes just one.
 """
 
-from pellucid.accel.split import Box, Fork
-from pellucid.kernel.bvh import COUNT_BITS, FINISHED, MOST_LEVELS
+from pellucid.accel.split import Box, Fork, empty_box, enclose
+from pellucid.kernel.bvh import FINISHED, KIND_BITS, MOST_LEVELS, PACK
 from pellucid.kernel.language import Buffer, Record, Table, Work, advance, local, trailing_zeros, u64
 
 MOST_COLUMNS = 16
@@ -28,27 +28,23 @@ class CollapseJob(Record):
     sources: Buffer[int]  # The fork of each node.
     links: Buffer[int]  # `width` for each node.
     order: Buffer[int]  # The item in each slot of the packs, or -1.
+    pack_boxes: Buffer[Box]
     totals: Buffer[int]
     fork_count: int
     root_count: int
     width: int
     pack_size: int  # 0 if the items are instances.
-    leaf_size: int
+    wraps_instances: bool  # Whether each is the only child of a node.
 
 
 def is_leaf(job: CollapseJob, fork: Fork) -> bool:
-    return fork.end - fork.begin <= job.leaf_size
-
-
-def pack_count(job: CollapseJob, fork: Fork) -> int:
-    pack_size = max(job.pack_size, 1)
-    return (fork.end - fork.begin + pack_size - 1) // pack_size
+    return fork.end - fork.begin <= max(job.pack_size, 1)
 
 
 def weigh(job: CollapseJob, index: int) -> None:
     """Finds a fork's costs and shares from its children's. A visit to a node or to a pack costs its area."""
     fork, costs = job.forks[index], advance(job.costs, index * job.width)
-    alone = fork.area * pack_count(job, fork)
+    alone = fork.area
     if fork.left != 0:
         left, right = advance(job.costs, fork.left * job.width), advance(job.costs, (fork.left + 1) * job.width)
         fork.height = 1 + max(job.forks[fork.left].height, job.forks[fork.left + 1].height)
@@ -67,21 +63,22 @@ def weigh(job: CollapseJob, index: int) -> None:
             fork.shares &= ~(u64(15) << 4 * column)
 
 
-def link_to(job: CollapseJob, index: int) -> int:
+def link_to(job: CollapseJob, index: int, parent: int) -> int:
     """Makes a leaf or a node of a fork."""
     fork = job.forks[index]
-    if not is_leaf(job, fork):
+    if not is_leaf(job, fork) or (job.wraps_instances and index != parent):
         job.sources[job.totals[NODES]] = index
         job.totals[NODES] += 1
         return job.totals[NODES] - 1
     if job.pack_size == 0:
-        return ~(job.boxes[fork.begin].item << COUNT_BITS)
-    first, packs = job.totals[PACKS], pack_count(job, fork)
-    job.totals[PACKS] += packs
-    for slot in range(packs * job.pack_size):
-        is_used = fork.begin + slot < fork.end
-        job.order[first * job.pack_size + slot] = job.boxes[fork.begin + slot].item if is_used else -1
-    return ~(first << COUNT_BITS | packs)
+        return ~(job.boxes[fork.begin].item << KIND_BITS)
+    pack, box = job.totals[PACKS], empty_box()
+    for column in range(job.pack_size):
+        member = job.boxes[min(fork.begin + column, fork.end - 1)]
+        job.order[pack * job.pack_size + column] = member.item if fork.begin + column < fork.end else -1
+        enclose(box, member.low, member.high)
+    job.totals[PACKS], job.pack_boxes[pack] = pack + 1, box
+    return ~(pack << KIND_BITS | PACK)
 
 
 def fill_node(job: CollapseJob, node: int, level: int) -> None:
@@ -96,7 +93,7 @@ def fill_node(job: CollapseJob, node: int, level: int) -> None:
         share = int(fork.shares >> 4 * (columns - 1)) & 15
         share = columns // 2 if is_even and not is_leaf(job, fork) else share
         if share == 0:
-            links[filled], filled = link_to(job, index), filled + 1
+            links[filled], filled = link_to(job, index, job.sources[node]), filled + 1
         else:
             waiting[count], waiting[count + 1] = Place(fork.left + 1, columns - share), Place(fork.left, share)
             count += 2

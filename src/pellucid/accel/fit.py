@@ -2,8 +2,8 @@
 
 from pellucid.accel.collapse import NO_CHILD
 from pellucid.accel.split import Box, empty_box, enclose
-from pellucid.kernel.bvh import BOX_PADDING, COUNT_BITS, COUNT_MASK, FACE_ROW, LINK_ROW, NODE_ROWS, PACK_ROWS, Face
-from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work, advance, float_from, lane, maximum, minimum
+from pellucid.kernel.bvh import BOX_PADDING, FACE_ROW, KIND_BITS, LINK_ROW, NODE_ROWS, PACK_ROWS, Face
+from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work, advance, float_from, lane, maximum
 from pellucid.kernel.maths import largest
 from pellucid.kernel.normals import packed_normal
 
@@ -33,14 +33,6 @@ def corners(job: TriangleJob, face: int) -> tuple[int, int, int]:
     return job.indices[3 * face], job.indices[3 * face + 1], job.indices[3 * face + 2]
 
 
-def box_triangles(job: TriangleJob, work: Work) -> None:
-    """Bounds each triangle."""
-    for face in work:
-        i, j, k = corners(job, face)
-        a, b, c = job.positions[i], job.positions[j], job.positions[k]
-        job.boxes[face] = Box(minimum(minimum(a, b), c), face, maximum(maximum(a, b), c))
-
-
 def fill_packs(job: TriangleJob, work: Work) -> None:
     """Writes each pack's triangles, their faces, and its box. Spare columns hold triangles of no area."""
     size = job.pack_size
@@ -66,28 +58,34 @@ def fill_packs(job: TriangleJob, work: Work) -> None:
         job.boxes[pack] = box
 
 
-def fit_nodes(job: NodeJob, work: Work) -> None:
-    """Writes all the nodes, the last first, since a node's children come after it. It has one item."""
+def child_box(job: NodeJob, link: int) -> Box:
+    if link >= 0:
+        return Box(job.node_boxes[link].low, 0, job.node_boxes[link].high)
+    if link == NO_CHILD:
+        return empty_box()
+    low, high = job.boxes[~link >> KIND_BITS].low, job.boxes[~link >> KIND_BITS].high
+    padding = largest(maximum(abs(low), abs(high))) * BOX_PADDING
+    return Box(low - padding, 0, high + padding)
+
+
+def bound_nodes(job: NodeJob, work: Work) -> None:
+    """Bounds all the nodes, the last first, since a node's children come after it. It has one item."""
     for _ in work:
         for done in range(job.count):
-            fit_node(job, job.count - 1 - done)
+            node, whole = job.count - 1 - done, empty_box()
+            for column in range(job.width):
+                box = child_box(job, job.links[node * job.width + column])
+                enclose(whole, box.low, box.high)
+            job.node_boxes[node] = whole
 
 
-def fit_node(job: NodeJob, node: int) -> None:
-    width, whole = job.width, empty_box()
-    for column in range(width):
-        link, box = job.links[node * width + column], empty_box()
-        if link >= 0:
-            enclose(box, job.node_boxes[link].low, job.node_boxes[link].high)
-        elif link != NO_CHILD:
-            first = ~link >> COUNT_BITS
-            for index in range(first, first + max(~link & COUNT_MASK, 1)):
-                low, high = job.boxes[index].low, job.boxes[index].high
-                padding = largest(maximum(abs(low), abs(high))) * BOX_PADDING
-                enclose(box, low - padding, high + padding)
-        rows = advance(job.nodes, node * width * NODE_ROWS + column)
-        for axis in range(3):
-            rows[2 * axis * width], rows[(2 * axis + 1) * width] = lane(box.low, axis), lane(box.high, axis)
-        rows[LINK_ROW * width] = float_from(link)
-        enclose(whole, box.low, box.high)
-    job.node_boxes[node] = whole
+def write_rows(job: NodeJob, work: Work) -> None:
+    """Writes each node in the CPU's layout."""
+    width = job.width
+    for node in work:
+        for column in range(width):
+            link, rows = job.links[node * width + column], advance(job.nodes, node * width * NODE_ROWS + column)
+            box = child_box(job, link)
+            for axis in range(3):
+                rows[2 * axis * width], rows[(2 * axis + 1) * width] = lane(box.low, axis), lane(box.high, axis)
+            rows[LINK_ROW * width] = float_from(link)

@@ -72,7 +72,6 @@ class SplitJob(Record):
     next_runs: Buffer[Run]  # For the next launch.
     counters: Buffer[int]
     pack_size: int
-    leaf_size: int
 
 
 def empty_box() -> Box:
@@ -166,7 +165,7 @@ def split_runs(job: SplitJob, work: Work) -> None:
             fork = job.forks[run.fork]
             span, size = measured(job.boxes, fork.begin, fork.end), fork.end - fork.begin
             fork.area = half_area(span.bounds)
-            if size <= (1 if run.even_size >= EARLY * job.leaf_size else job.leaf_size):
+            if size <= (1 if run.even_size >= EARLY * job.pack_size else job.pack_size):
                 continue
             middle, fork.left = cut(job, span, run.depth), atomic_add(job.counters, NEXT_FORK, 2)
             job.forks[fork.left], job.forks[fork.left + 1] = Fork(fork.begin, middle), Fork(middle, fork.end)

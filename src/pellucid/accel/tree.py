@@ -6,12 +6,14 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.accel import collapse, fit, split
+from pellucid.accel import collapse, compact, fit, slices, split
 from pellucid.errors import SceneError
 from pellucid.kernel.bvh import NODE_ROWS, PACK_ROWS, Face
+from pellucid.kernel.compact import Node
 from pellucid.kernel.language import Kernel, Record
 
-GPU_LEAF_SIZE = 2  # Triangles, which a GPU tests in one step.
+LEAST_SLICE_BUDGET = 1 << 17  # Boxes that slicing may add, however few the triangles.
+FEWEST_SLIVERS = 200  # Slicing pays only where many of their boxes overlap.
 LARGEST_INDEX = 2**31 - 1
 TOO_LARGE = "the scene has too many triangles: share meshes between objects, or simplify them"
 
@@ -32,7 +34,9 @@ class Layout(Protocol):
     """How the device that will trace a tree wants it."""
 
     @property
-    def lanes(self) -> int: ...
+    def is_compact(self) -> bool: ...
+    @property
+    def node_width(self) -> int: ...
     @property
     def leaf_width(self) -> int: ...
 
@@ -52,34 +56,44 @@ class _Shape:
     """Which node or leaf hangs where, for one tree over each run of boxes. Tree `i` has node `i` as its root."""
 
     def __init__(self, cpu: Builder, boxes: Memory, starts: NDArray[np.int64], target: Layout, pack_size: int) -> None:
-        self._cpu, self._width = cpu, target.lanes
-        leaf_size = GPU_LEAF_SIZE if pack_size == 1 else max(pack_size, 1)
-        forks, fork_count = _binary_trees(cpu, boxes, starts, max(pack_size, 1), leaf_size)
-        if fork_count * self._width > LARGEST_INDEX:
+        self._cpu, self._target, width = cpu, target, target.node_width
+        forks, fork_count = _binary_trees(cpu, boxes, starts, max(pack_size, 1))
+        if fork_count * width > LARGEST_INDEX:
             raise SceneError(TOO_LARGE)
         # These have room for the worst case. Untouched pages cost nothing.
-        links, order = cpu.empty(int, fork_count * self._width), cpu.empty(int, fork_count * leaf_size)
-        costs, sources, totals = cpu.empty(float, links.length), cpu.empty(int, fork_count), cpu.empty(int, 2)
-        job = collapse.CollapseJob(boxes, forks, costs, sources, links, order, totals, fork_count, len(starts) - 1)
-        cpu.launch(collapse.collapse, job.changed(width=self._width, pack_size=pack_size, leaf_size=leaf_size), 1)
-        node_count, pack_count = totals.read().tolist()
-        self.links, self.order = links.read()[: node_count * self._width], order.read()[: pack_count * pack_size]
+        job: Any = collapse.CollapseJob(
+            boxes,
+            forks,
+            costs=cpu.empty(float, fork_count * width),
+            sources=cpu.empty(int, fork_count),
+            links=cpu.empty(int, fork_count * width),
+            order=cpu.empty(int, fork_count * pack_size),
+            pack_boxes=cpu.empty(split.Box, fork_count),
+            totals=cpu.empty(int, 2),
+            fork_count=fork_count,
+            root_count=len(starts) - 1,
+            width=width,
+            pack_size=pack_size,
+            wraps_instances=target.is_compact and not pack_size,
+        )
+        cpu.launch(collapse.collapse, job, 1)
+        node_count, pack_count = job.totals.read().tolist()
+        self.links, self.order = job.links.read()[: node_count * width], job.order.read()[: pack_count * pack_size]
         if max(len(self.links) * NODE_ROWS, len(self.order) * PACK_ROWS) > LARGEST_INDEX:
             raise SceneError(TOO_LARGE)
-        self.nodes = cpu.empty(float, len(self.links) * NODE_ROWS)
+        self.nodes = cpu.empty(Node, node_count) if target.is_compact else cpu.empty(float, len(self.links) * NODE_ROWS)
+        self.pack_boxes = job.pack_boxes
 
     def fit(self, leaf_boxes: Memory) -> None:
         """Sets the nodes' boxes from those of the packs or instances."""
-        cpu, count = self._cpu, len(self.links) // self._width
-        job = fit.NodeJob(
-            cpu.upload(self.links), leaf_boxes, self.nodes, cpu.empty(split.Box, count), count, self._width
-        )
-        cpu.launch(fit.fit_nodes, job, 1)
+        cpu, width = self._cpu, self._target.node_width
+        count = len(self.links) // width
+        job = fit.NodeJob(cpu.upload(self.links), leaf_boxes, self.nodes, cpu.empty(split.Box, count), count, width)
+        cpu.launch(fit.bound_nodes, job, 1)
+        cpu.launch(compact.write_compact if self._target.is_compact else fit.write_rows, job, count)
 
 
-def _binary_trees(
-    cpu: Builder, boxes: Memory, starts: NDArray[np.int64], pack_size: int, leaf_size: int
-) -> tuple[Memory, int]:
+def _binary_trees(cpu: Builder, boxes: Memory, starts: NDArray[np.int64], pack_size: int) -> tuple[Memory, int]:
     """A table of `split.Fork` that begins with the roots, and how much of it is used. The boxes are reordered."""
     root_count = len(starts) - 1
     forks, counters = cpu.empty(split.Fork, 2 * boxes.length + root_count), cpu.zeros(int, 2)
@@ -89,7 +103,7 @@ def _binary_trees(
     runs["fork"], runs["even_size"] = np.arange(root_count), np.diff(starts)
     while len(runs):
         next_runs, counts[split.NEXT_RUN] = cpu.empty(split.Run, 2 * len(runs)), 0
-        job = split.SplitJob(boxes, forks, cpu.upload(runs), next_runs, counters, pack_size, leaf_size)
+        job = split.SplitJob(boxes, forks, cpu.upload(runs), next_runs, counters, pack_size)
         cpu.launch(split.split_runs, job, len(runs))
         runs = next_runs.read()[: counts[split.NEXT_RUN]]
     return forks, int(counts[split.NEXT_FORK])
@@ -100,37 +114,53 @@ class Forest:
 
     Attributes:
         nodes, packs, faces: As `kernel.bvh` lays them out.
+        can_refit: Whether no sliver was cut into slices. That is never done if the meshes will `deform`.
     """
 
-    def __init__(self, cpu: Builder, target: Layout, triangles: Triangles) -> None:
-        self._cpu, self._pack_size = cpu, target.leaf_width
-        count = len(triangles.indices)
-        job = self._job(triangles)
-        boxes = job.boxes = cpu.empty(split.Box, count)
-        cpu.launch(fit.box_triangles, job, count)
-        self._shape = _Shape(cpu, boxes, triangles.starts, target, target.leaf_width)
-        del job, boxes
+    def __init__(self, cpu: Builder, target: Layout, triangles: Triangles, deforms: bool = False) -> None:
+        self._cpu, self._pack_size, self._count = cpu, target.leaf_width, len(triangles.indices)
+        boxes, starts = self._boxes(triangles, 0 if deforms else max(self._count // 2, LEAST_SLICE_BUDGET))
+        self.can_refit = boxes.length == self._count
+        self._shape = _Shape(cpu, boxes, starts, target, target.leaf_width)
+        del boxes
         self.nodes = self._shape.nodes
         self.packs = cpu.empty(float, len(self._shape.order) * PACK_ROWS)
         self.faces = cpu.empty(Face, len(self._shape.order))
-        self.refit(triangles)
+        self._shape.fit(self._shape.pack_boxes)
+        self._fill(triangles)
 
     def refit(self, triangles: Triangles) -> None:
         """Takes new positions and normals for the same triangles."""
-        count = len(self._shape.order) // self._pack_size
-        boxes = self._cpu.empty(split.Box, count)
-        job = self._job(
-            triangles, boxes=boxes, faces=self.faces, packs=self.packs, order=self._cpu.upload(self._shape.order)
-        )
-        self._cpu.launch(fit.fill_packs, job, count)
-        self._shape.fit(boxes)
+        self._fill(triangles)
+        self._shape.fit(self._shape.pack_boxes)
 
     def slots(self) -> NDArray[np.int32]:
-        """The slot of each triangle."""
-        used = np.flatnonzero(self._shape.order >= 0)
-        slots = np.empty(len(used), np.int32)
+        """A slot of each triangle."""
+        used, slots = np.flatnonzero(self._shape.order >= 0), np.empty(self._count, np.int32)
         slots[self._shape.order[used]] = used
         return slots
+
+    def _boxes(self, triangles: Triangles, budget: int) -> tuple[Memory, NDArray[np.int64]]:
+        """A box for each triangle or slice, with about `budget` more than triangles at most, and each mesh's start."""
+        cpu, ends = self._cpu, self._cpu.zeros(int, self._count + 1)
+        job = slices.SliceJob(
+            self._job(triangles), ends, fineness=slices.FINENESS / self._pack_size**0.5 * bool(budget)
+        )
+        while True:
+            cpu.launch(slices.count_slices, job, self._count)
+            extra, slivers = ends.read().sum(dtype=np.int64) - self._count, np.count_nonzero(ends.read() > 1)
+            if extra == 0 or (extra <= budget and slivers >= FEWEST_SLIVERS):
+                break
+            job.fineness *= min(budget / extra, 0.7) * (slivers >= FEWEST_SLIVERS)
+        np.cumsum(ends.read(), out=ends.read())
+        boxes = job.triangles.boxes = cpu.empty(split.Box, self._count + extra)
+        cpu.launch(slices.box_slices, job, self._count)
+        return boxes, ends.read()[triangles.starts]
+
+    def _fill(self, triangles: Triangles) -> None:
+        shape, outputs = self._shape, {"faces": self.faces, "packs": self.packs}
+        job = self._job(triangles, boxes=shape.pack_boxes, order=self._cpu.upload(shape.order), **outputs)
+        self._cpu.launch(fit.fill_packs, job, len(shape.order) // self._pack_size)
 
     def _job(self, triangles: Triangles, **outputs: Memory) -> fit.TriangleJob:
         arrays = triangles.positions, triangles.normals, triangles.indices, triangles.parts

@@ -3,8 +3,9 @@
 import ctypes
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from queue import Empty, SimpleQueue
 from threading import Lock
@@ -24,7 +25,7 @@ from pellucid.kernel.language import Kernel, Record
 
 CACHE_LINE = 64
 RUNS_PER_THREAD, LONGEST_RUN = 64, 256  # Runs of items are short enough that the threads finish together.
-WAKING_TIME = 1e-4  # Seconds, for each thread of the pool. A launch that is shorter is done by the caller alone.
+WAKING_TIME = 2e-4  # Seconds. A launch that is shorter is done by the caller alone.
 
 _Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int32)
 _entries: dict[tuple[Kernel, Target, int], tuple[Callable[..., None], llvm.ExecutionEngine]] = {}
@@ -107,7 +108,7 @@ class Cpu(Device):
 
         # The caller starts alone, with ever more items, until the launch has taken longer than waking the pool would.
         started, done = time.perf_counter(), 0
-        while done < count and (time.perf_counter() - started < WAKING_TIME * self.threads or count - done == 1):
+        while done < count and (time.perf_counter() - started < WAKING_TIME or count - done == 1):
             done = min(2 * done + 1, count)
             work_until(done)
             counter.value = done
@@ -115,27 +116,31 @@ class Cpu(Device):
             self._share(lambda: work_until(count), counter, count, pulse)
 
     def _share(self, work: Callable[[], None], counter: ctypes.c_int32, count: int, pulse: Pulse | None) -> None:
-        """Has every thread `work`. Ctrl-C may come between any two lines, which locks and this queue survive."""
-        shifts, finished = [Lock() for _ in range(self.threads)], SimpleQueue[None]()
+        """Has the pool `work`. Ctrl-C may come between any two lines, which locks and this queue survive.
 
-        def take(shift: Lock) -> None:
-            with shift:
+        Each thread wakes two more while items are left, so a short launch does not wait for them all.
+        """
+        pool, finished = _pool(self.threads, os.getpid()), SimpleQueue[None]()
+        shifts = [Lock() for _ in range(self.threads)]
+
+        def take(number: int) -> None:
+            with shifts[number]:
                 if counter.value < count:
+                    with suppress(RuntimeError):  # With no more threads to be had, this one does their share.
+                        for helper in range(2 * number + 1, min(2 * number + 3, len(shifts))):
+                            pool.submit(take, helper)
                     work()
             finished.put(None)
 
         try:
-            for shift in shifts:
-                _pool(self.threads, os.getpid()).submit(take, shift)
-            for _ in shifts:
-                while _times_out(finished):
-                    if pulse:
-                        pulse(min(counter.value / count, 1.0))
+            pool.submit(take, 0)
+            while _times_out(finished):
+                if pulse:
+                    pulse(min(counter.value / count, 1.0))
+            _outlast(shifts)
         finally:
             counter.value = count
-            for shift in shifts:
-                with shift:  # The workers use the job's memory, which an exception would free.
-                    pass
+            _outlast(shifts)  # The workers use the job's memory, which an exception would free.
 
     def wait(self) -> None:
         """Launches finish before they return."""
@@ -149,6 +154,12 @@ class Cpu(Device):
             engine.finalize_object()
             _entries.setdefault(key, (_Entry(engine.get_function_address(build.ENTRY)), engine))
         return _entries[key][0]
+
+
+def _outlast(shifts: Sequence[Lock]) -> None:
+    for shift in shifts:
+        with shift:
+            pass
 
 
 def _times_out(finished: SimpleQueue[None]) -> bool:

@@ -1,8 +1,8 @@
 """BVH traversal for CPUs: one ray against all the children of a node, or all the triangles of a pack, at once."""
 
 from pellucid.kernel.bvh import (
-    COUNT_BITS,
     FINISHED,
+    KIND_BITS,
     LINK_ROW,
     MOST_LEVELS,
     NODE_ROWS,
@@ -42,7 +42,7 @@ def corner_lanes(pack: Table[float], corner: int) -> Point:
 
 
 def pack_of(search: Search) -> Table[float]:
-    return advance(search.packs, (~search.link >> COUNT_BITS) * (leaf_width() * PACK_ROWS))
+    return advance(search.packs, (~search.link >> KIND_BITS) * (leaf_width() * PACK_ROWS))
 
 
 def crossed_triangles(search: Search) -> int:
@@ -63,7 +63,7 @@ def note_crossings(bvh: Bvh, search: Search, mask: int, distances: Buffer[float]
     while mask != 0 and search.reach > 0.0:
         column = trailing_zeros(mask)
         mask &= mask - 1
-        note_hit(bvh, search, distances[column], (~search.link >> COUNT_BITS) * leaf_width() + column)
+        note_hit(bvh, search, distances[column], (~search.link >> KIND_BITS) * leaf_width() + column)
 
 
 def descend(search: Search, links: Buffer[int], distances: Buffer[float]) -> bool:

@@ -4,6 +4,7 @@ import ctypes
 import math
 import weakref
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -37,7 +38,8 @@ _BINDINGS: dict[Any, Any] = {
     search.traverse: cuda_traversal.traverse,
     search.pursue: cuda_traversal.pursue,
 }
-TARGET = Target("nvptx64-nvidia-cuda", "sm_70", "+ptx77", 4, 1, _BINDINGS, 1, cuda_traversal.SEARCH_SPACE)
+TARGET = Target("nvptx64-nvidia-cuda", "sm_80", "+ptx77", 4, 2, _BINDINGS, 1, cuda_traversal.SEARCH_SPACE)
+TARGET_BEFORE_AMPERE = replace(TARGET, processor="sm_70")
 
 
 class Driver:
@@ -59,12 +61,14 @@ class Driver:
             raise DeviceError(f"CUDA found no usable NVIDIA GPU ({error})") from None
         except RuntimeError:
             raise DeviceError("CUDA needs NVIDIA's driver, which is not installed") from None
-        if self.attribute("COMPUTE_CAPABILITY_MAJOR") < 7:
+        capability = self.attribute("COMPUTE_CAPABILITY_MAJOR")
+        if capability < 7:
             raise DeviceError("CUDA needs a GPU of compute capability 7.0 or newer")
+        self.target = TARGET if capability > 7 else TARGET_BEFORE_AMPERE
         # Allocations come from the driver's pool, which makes them cheap enough for every frame.
         threshold = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
         self("cuMemPoolSetAttribute", self("cuDeviceGetMemPool", self.gpu), threshold, driver.cuuint64_t(POOLED_MEMORY))
-        self.functions: dict[tuple[Kernel, int], tuple[Any, int]] = {}
+        self.functions: dict[tuple[Kernel, Target, int], tuple[Any, int]] = {}
         self._spare_pinned: defaultdict[int, list[int]] = defaultdict(list)
         self._pinned = 0
 
@@ -143,11 +147,11 @@ class Cuda(Device):
     """The first visible NVIDIA GPU."""
 
     name = "cuda"
-    target = TARGET
     scale = 4
 
-    def __init__(self) -> None:
+    def __init__(self, target: Target | None = None) -> None:
         self.driver = open_driver()
+        self.target = target or self.driver.target
         self._counter = self.empty(int, 1)
 
     def allocate(self, dtype: np.dtype[Any], length: int) -> GpuMemory:
@@ -169,10 +173,10 @@ class Cuda(Device):
 
     def _function(self, kernel: Kernel, features: int) -> tuple[Any, int]:
         """The loaded kernel, and how many of its blocks the GPU runs at once."""
-        driver = self.driver
-        if (kernel, features) not in driver.functions:
-            ptx = compiled(kernel, TARGET, features, self.announce_compiling)
+        driver, key = self.driver, (kernel, self.target, features)
+        if key not in driver.functions:
+            ptx = compiled(kernel, self.target, features, self.announce_compiling)
             function = driver("cuModuleGetFunction", driver("cuModuleLoadData", ptx + b"\0"), build.ENTRY.encode())
             blocks = driver("cuOccupancyMaxActiveBlocksPerMultiprocessor", function, build.GPU_BLOCK, 0)
-            driver.functions[kernel, features] = function, blocks * driver.attribute("MULTIPROCESSOR_COUNT")
-        return driver.functions[kernel, features]
+            driver.functions[key] = function, blocks * driver.attribute("MULTIPROCESSOR_COUNT")
+        return driver.functions[key]

@@ -1,16 +1,19 @@
-"""BVH traversal for GPUs: four children a node, in short steps that a warp's threads take together."""
+"""BVH traversal for GPUs: compact nodes and pairs of triangles, in short steps that a warp's threads take together.
 
-from pellucid.kernel.bvh import COUNT_BITS, COUNT_MASK, FINISHED, MOST_LEVELS, Bvh, corners_of, is_instance
+A search goes on through the nodes while the packs that it has met wait, so that many threads test theirs at once.
+"""
+
+from pellucid.kernel.bvh import FINISHED, MOST_LEVELS, Bvh, corners_of
+from pellucid.kernel.compact import Aim, aim_of, has_any, meet_children, node_at, take
 from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.language import (
     ON_CHIP,
     Buffer,
+    Record,
     Vec3,
     advance,
-    bits_of,
+    assign,
     count_lanes,
-    float_from,
-    lane,
     local,
     on_chip,
     reinterpret,
@@ -20,128 +23,151 @@ from pellucid.kernel.language import (
     uses,
 )
 from pellucid.kernel.line import Point, distance_to_plane, line_crosses
-from pellucid.kernel.maths import FAR
-from pellucid.kernel.search import (
-    Hit,
-    Search,
-    enter_instance,
-    enter_tree,
-    leave_instance,
-    meet_boxes,
-    new_search,
-    note_hit,
-)
+from pellucid.kernel.search import NO_HIT, Hit, Search, change_tree, enter_tree, new_search, note_hit
 
-STACK_SIZE = 2 * MOST_LEVELS * 3
+KEPT = 2  # Entries at the start of the stack, for the packs of a search that is put down.
+STACK_SIZE = KEPT + 2 * MOST_LEVELS
 SEARCH_SPACE = STACK_SIZE * 8  # Bytes.
+SPENT = -1  # In place of a link, when the tree in hand has no more nodes.
 
 # Rays differ so much in length that a warp which waited for its last would be idle most of the time.
-LAGGARDS = 0.15  # The share of its searches that a warp puts down, to go and shade the hits of the others.
-LEAF_QUORUM = 0.25  # The share of its searches that must be at a leaf for a warp to test triangles.
-
-Child = tuple[float, int]  # Its distance and its link.
+LAGGARDS = 0.25  # The share of its searches that a warp puts down, to go and shade the hits of the others.
+PACK_QUORUM = 0.5  # The share of its searches that must have packs for a warp to test triangles.
 
 
-def in_order(a: Child, b: Child) -> tuple[Child, Child]:
-    (distance_a, link_a), (distance_b, link_b) = a, b
-    swap = distance_b < distance_a
-    nearer = min(distance_a, distance_b), select(swap, link_b, link_a)
-    return nearer, (max(distance_a, distance_b), select(swap, link_a, link_b))
+class Group(Record):
+    """Children that are yet to be visited, as `kernel.compact` lists them."""
+
+    first: int
+    children: int
 
 
-def push(stack: Buffer[u64], top: int, child: Child, is_shallow: bool) -> int:
-    """Stacks a child unless the ray missed it, and returns the new top. `is_shallow` saves a test for overflow."""
-    distance, link = child
-    entry = u64(u32(bits_of(distance))) << 32 | u64(u32(link))
-    if distance < FAR:
-        if is_shallow or top < ON_CHIP:
-            on_chip(stack, top)[0] = entry
-        else:
-            stack[top] = entry
-    return top + int(distance < FAR)
+class Waiting(Record):
+    sooner: Group
+    later: Group
 
 
-def pop(bvh: Bvh, search: Search, stack: Buffer[u64]) -> None:
-    """Goes on with the topmost link that is still within reach."""
-    search.link = FINISHED
-    while search.top > 0:
-        search.top -= 1
-        entry = on_chip(stack, min(search.top, ON_CHIP - 1))[0]
-        distance, link = float_from(int(entry >> 32)), int(entry)
-        if search.top >= ON_CHIP:  # Read in halves, or LLVM makes one slow load of both kinds of memory.
-            halves = reinterpret(advance(stack, search.top), int)
-            distance, link = float_from(halves[1]), halves[0]
-        if distance <= search.reach:
-            search.link = link
-            break
-    if uses(INSTANCES) and search.top < search.bottom and search.link != FINISHED:
-        leave_instance(bvh, search)
-
-
-def visit_node(search: Search, stack: Buffer[u64]) -> bool:
-    """Goes on to the nearest child and stacks the others. Returns whether the ray meets none."""
-    near, met, links = meet_boxes(search)
-    near = select(met, near, FAR)
-    a, b = in_order((lane(near, 0), lane(links, 0)), (lane(near, 1), lane(links, 1)))
-    c, d = in_order((lane(near, 2), lane(links, 2)), (lane(near, 3), lane(links, 3)))
-    a, c = in_order(a, c)
-    b, d = in_order(b, d)
-    b, c = in_order(b, c)
-    if search.top + 3 <= ON_CHIP:
-        search.top = push(stack, push(stack, push(stack, search.top, d, True), c, True), b, True)
+def store(stack: Buffer[u64], index: int, group: Group) -> None:
+    if index < ON_CHIP:
+        on_chip(stack, index)[0] = u64(u32(group.children)) << 32 | u64(u32(group.first))
     else:
-        search.top = push(stack, push(stack, push(stack, search.top, d, False), c, False), b, False)
-    nearest, search.link = a
-    return nearest == FAR
+        overflow(stack, index)[1], overflow(stack, index)[0] = group.first, group.children
 
 
-def points_of(search: Search, slot: int) -> tuple[Point, Point, Point]:
-    a, b, c = corners_of(search.packs, slot)
+def stored(stack: Buffer[u64], index: int) -> Group:
+    if index >= ON_CHIP:
+        return Group(overflow(stack, index)[1], overflow(stack, index)[0])
+    entry = on_chip(stack, index)[0]
+    return Group(int(entry), int(entry >> 32))
+
+
+def overflow(stack: Buffer[u64], index: int) -> Buffer[int]:
+    """An entry in two parts, or LLVM would make one slow access that serves both kinds of memory."""
+    return reinterpret(advance(stack, index), int)
+
+
+def go_on(search: Search, stack: Buffer[u64], nodes: Group) -> None:
+    """Picks the next node from these or else from the stack, and stacks the rest."""
+    if not has_any(nodes.children) and search.top > search.bottom:
+        search.top -= 1
+        assign(nodes, stored(stack, KEPT + search.top))
+    search.link = SPENT
+    if has_any(nodes.children):
+        number, nodes.children = take(nodes.children)
+        search.link = nodes.first + number
+        if has_any(nodes.children):
+            store(stack, KEPT + search.top, nodes)
+            search.top += 1
+
+
+def move_up(packs: Waiting) -> None:
+    if not has_any(packs.sooner.children):
+        assign(packs.sooner, packs.later)
+        packs.later.children = 0
+
+
+def visit_node(bvh: Bvh, search: Search, stack: Buffer[u64], aim: Aim, packs: Waiting) -> None:
+    """Visits the search's node if there is room for its packs. Or it enters an instance, or leaves a spent one."""
+    if search.link >= 0 and not has_any(packs.later.children):
+        node, line = node_at(search.nodes, search.link), search.line
+        nodes, met = meet_children(node, aim, line.origin, line.direction, search.reach)
+        if uses(INSTANCES) and node.scale == 0.0:
+            switch_tree(bvh, search, aim, node.first_node)
+            search.link, search.bottom = bvh.instances[search.instance].root, search.top
+        else:
+            packs.later = Group(node.first_pack, met)
+            move_up(packs)
+            go_on(search, stack, Group(node.first_node, nodes))
+
+
+def switch_tree(bvh: Bvh, search: Search, aim: Aim, instance: int) -> None:
+    if change_tree(bvh, search, instance):
+        assign(aim, aim_of(search.line.origin, search.line.direction))
+
+
+def end_tree(bvh: Bvh, search: Search, stack: Buffer[u64], aim: Aim, packs: Waiting) -> None:
+    """If nothing is left of the tree in hand, goes back to the top level or ends the search."""
+    if search.link == SPENT and not has_any(packs.sooner.children):
+        search.link = FINISHED
+        if uses(INSTANCES) and search.top > 0 and search.reach >= 0.0:
+            switch_tree(bvh, search, aim, NO_HIT)
+            search.bottom = 0
+            go_on(search, stack, Group())
+
+
+def as_points(a: Vec3, b: Vec3, c: Vec3) -> tuple[Point, Point, Point]:
     return (a.x, a.y, a.z), (b.x, b.y, b.z), (c.x, c.y, c.z)
 
 
-def crosses(search: Search, slot: int) -> int:
-    a, b, c = points_of(search, slot)
-    return int(line_crosses(search.line, a, b, c))
+def crosses(search: Search, a: Vec3, b: Vec3, c: Vec3) -> int:
+    first, second, third = as_points(a, b, c)
+    return int(line_crosses(search.line, first, second, third))
 
 
-def visit_leaf(bvh: Bvh, search: Search) -> bool:
-    """Enters an instance, or tests a leaf's one or two triangles. Returns whether it was triangles."""
-    if is_instance(search.link):
-        enter_instance(bvh, search)
-        return False
-    first, more = ~search.link >> COUNT_BITS, (~search.link & COUNT_MASK) - 1
-    crossed = crosses(search, first) | (crosses(search, first + more) & more) << 1  # Both wait for memory at once.
+def visit_pack(bvh: Bvh, search: Search, packs: Waiting) -> None:
+    """Tests the two triangles of the next pack."""
+    number, packs.sooner.children = take(packs.sooner.children)
+    slot = 2 * (packs.sooner.first + number)
+    (a, b, c), (d, e, f) = corners_of(search.packs, slot), corners_of(search.packs, slot + 1)
+    crossed = crosses(search, a, b, c) | crosses(search, d, e, f) << 1
+    move_up(packs)
     while crossed != 0:
-        slot = first + 1 - (crossed & 1)
-        crossed &= crossed - 1
-        a, b, c = points_of(search, slot)
-        distance = distance_to_plane(search.line, a, b, c)
+        is_first, crossed = crossed & 1 != 0, crossed & crossed - 1
+        first, second, third = as_points(select(is_first, a, d), select(is_first, b, e), select(is_first, c, f))
+        distance = distance_to_plane(search.line, first, second, third)
         if distance > 0.0 and distance < search.reach:
-            note_hit(bvh, search, distance, slot)
-    return True
+            note_hit(bvh, search, distance, slot + int(not is_first))
+    if search.reach < 0.0:
+        search.link, packs.sooner.children, packs.later.children = SPENT, 0, 0
 
 
 def traverse(bvh: Bvh, origin: Vec3, direction: Vec3, reach: float, any_blocker: bool) -> Hit:
     """See `kernel.search.traverse`."""
     search, stack = new_search(bvh, origin, direction, reach, any_blocker), local(u64, STACK_SIZE)
+    aim, packs = aim_of(origin, direction), Waiting()
     while search.link != FINISHED:
-        if visit_node(search, stack) if search.link >= 0 else visit_leaf(bvh, search):
-            pop(bvh, search, stack)
+        visit_node(bvh, search, stack, aim, packs)
+        if has_any(packs.sooner.children):
+            visit_pack(bvh, search, packs)
+        end_tree(bvh, search, stack, aim, packs)
     return search.hit
 
 
 def pursue(bvh: Bvh, searches: Buffer[Search], stack: Buffer[u64]) -> None:
     """See `kernel.search.pursue`."""
-    search = searches[0]
+    search, packs = searches[0], Waiting()
     enter_tree(bvh, search)  # Each time, so that it takes up no registers while the warp shades.
+    aim = aim_of(search.line.origin, search.line.direction)
+    if search.link != FINISHED and (search.link != 0 or search.instance != NO_HIT):
+        assign(packs, Waiting(stored(stack, 0), stored(stack, 1)))
     searching = count_lanes(search.link != FINISHED)
     few = int(searching * LAGGARDS)
     while searching > few:
-        is_spent = search.link >= 0 and visit_node(search, stack)
-        at_leaf = (search.link < 0) & (search.link != FINISHED) & (not is_spent)
-        if count_lanes(at_leaf) * int(1.0 / LEAF_QUORUM) >= searching and at_leaf:
-            is_spent = visit_leaf(bvh, search)
-        if is_spent:
-            pop(bvh, search, stack)
+        visit_node(bvh, search, stack, aim, packs)
+        has_packs = has_any(packs.sooner.children)
+        if count_lanes(has_packs) * int(1.0 / PACK_QUORUM) >= searching and has_packs:
+            visit_pack(bvh, search, packs)
+        end_tree(bvh, search, stack, aim, packs)
         searching = count_lanes(search.link != FINISHED)
+    store(stack, 0, packs.sooner)
+    store(stack, 1, packs.later)

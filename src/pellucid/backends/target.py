@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pellucid.kernel.compact import PLACES
+
 
 @dataclass(frozen=True, eq=False)
 class Target:
@@ -11,7 +13,7 @@ class Target:
 
     Attributes:
         triple, processor, features: As LLVM names them.
-        lanes: How many children a BVH node has.
+        lanes: How many floats are loaded at once.
         leaf_width: How many triangles are tested at once.
         bindings: For each function that the kernel only declares, the one to compile in its place.
         batch_size: How many rays a thread keeps in flight.
@@ -31,6 +33,16 @@ class Target:
     def is_gpu(self) -> bool:
         """Whether the code is PTX."""
         return self.triple.startswith("nvptx")
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether the BVH's nodes are those of `kernel.compact`."""
+        return self.leaf_width == 2
+
+    @property
+    def node_width(self) -> int:
+        """How many children a BVH node has."""
+        return PLACES if self.is_compact else self.lanes
 
     @property
     def identity(self) -> str:

@@ -3,21 +3,20 @@
 A node is `NODE_ROWS` rows of `node_width()` numbers, one column for each child: the low and the high bound on x,
 on y and on z, then the link to the child. A pack of triangles is `PACK_ROWS` rows of `leaf_width()` numbers: nine
 coordinates and the face's number. A triangle's slot is its pack times the width, plus its column.
+A GPU has the nodes of `kernel.compact` instead.
 """
 
 from pellucid.kernel.affine import Affine
 from pellucid.kernel.features import INSTANCES
-from pellucid.kernel.language import Record, Table, Vec3, advance, bits_of, lane, load_lanes, u32, uses
+from pellucid.kernel.language import Record, Table, Vec3, advance, bits_of, lane, load_lanes, select, u32, uses
 
-NODE_ROWS = 8  # The last is unused. It keeps a GPU's node in one cache line.
+NODE_ROWS = 8  # The last is unused. It makes a node's size a power of two.
 LINK_ROW = 6
-PACK_ROWS = 12  # The last two are unused. They align a GPU's triangles.
+PACK_ROWS = 12  # The last two are unused. They align a GPU's packs.
 FACE_ROW = 9
 
-# A link of 0 or more is a node. Otherwise its complement holds a first pack and, in the lowest bits, their count.
-# With a count of 0 it holds an instance.
-COUNT_BITS = 3
-COUNT_MASK = (1 << COUNT_BITS) - 1
+# A link of 0 or more is a node. Otherwise its complement holds a pack or an instance and, in its lowest bit, which.
+KIND_BITS, PACK = 1, 1
 FINISHED = -(2**31)
 
 MOST_LEVELS = 20  # Of one tree. The builder holds to it, which bounds the stack.
@@ -88,7 +87,7 @@ def is_placed(instance: int) -> bool:
 
 def is_instance(link: int) -> bool:
     """For a link that is not a node."""
-    return uses(INSTANCES) and ~link & COUNT_MASK == 0
+    return uses(INSTANCES) and ~link & PACK == 0
 
 
 def slot_start(slot: int) -> int:
@@ -96,14 +95,23 @@ def slot_start(slot: int) -> int:
     return slot // leaf_width() * (leaf_width() * PACK_ROWS) + slot % leaf_width()
 
 
+def two_rows(pack: Table[float], row: int, is_second: bool) -> tuple[float, float]:
+    """Two numbers of one triangle in a pack of two."""
+    four = load_lanes(pack, 2 * row)
+    return select(is_second, lane(four, 1), lane(four, 0)), select(is_second, lane(four, 3), lane(four, 2))
+
+
 def corners_of(packs: Table[float], slot: int) -> tuple[Vec3, Vec3, Vec3]:
     """A triangle in the space of its mesh."""
+    if leaf_width() == 2:  # Each load costs a GPU the same, whether of one number or of four.
+        pack, is_second = advance(packs, (slot >> 1) * (2 * PACK_ROWS)), slot & 1 != 0
+        ax, ay = two_rows(pack, 0, is_second)
+        az, bx = two_rows(pack, 2, is_second)
+        by, bz = two_rows(pack, 4, is_second)
+        cx, cy = two_rows(pack, 6, is_second)
+        cz, _ = two_rows(pack, 8, is_second)
+        return Vec3(ax, ay, az), Vec3(bx, by, bz), Vec3(cx, cy, cz)
     rows, step = advance(packs, slot_start(slot)), leaf_width()
-    if step == 1:  # Each load costs a GPU the same, whether of one number or of four.
-        first, second = load_lanes(rows, 0), load_lanes(rows, 4)
-        a = Vec3(lane(first, 0), lane(first, 1), lane(first, 2))
-        b = Vec3(lane(first, 3), lane(second, 0), lane(second, 1))
-        return a, b, Vec3(lane(second, 2), lane(second, 3), rows[8])
     return (
         Vec3(rows[0], rows[step], rows[2 * step]),
         Vec3(rows[3 * step], rows[4 * step], rows[5 * step]),

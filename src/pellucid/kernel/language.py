@@ -35,8 +35,9 @@ else:
 
 T = TypeVar("T")
 Lanes: TypeAlias = Any  # As many floats as the back end tests at once, or a mask from comparing them.
+Halves: TypeAlias = int  # The bits of two 16-bit floats.
 
-ON_CHIP = 12  # Items for each thread. More would take memory from the cache.
+ON_CHIP = 10  # Items for each thread. More would take memory from the cache.
 RECORD_ALIGNMENT = 16  # Bytes. A GPU reads this much in one access if it is aligned.
 
 
@@ -317,6 +318,44 @@ def reverse_bits(x: u32) -> u32:
 
 def trailing_zeros(x: int) -> int:
     """The place of the lowest set bit. `x` must not be 0."""
+    raise NotImplementedError
+
+
+def highest_bit(x: int) -> int:
+    """The place of the highest set bit. `x` must not be 0."""
+    raise NotImplementedError
+
+
+def pick_bytes(low: int, high: int, picks: int) -> int:
+    """Four of the eight bytes of two numbers. Each hexadecimal digit of `picks` names one."""
+    both, picked = u64(u32(high)) << 32 | u64(u32(low)), 0
+    for place in range(4):
+        picked |= (int(both >> 8 * (picks >> 4 * place & 7)) & 255) << 8 * place
+    return picked
+
+
+def halves_of(low: float, high: float) -> Halves:
+    """The nearest 16-bit floats, denormals included."""
+    raise NotImplementedError
+
+
+def low_half(pair: Halves) -> float:
+    """The first of the two."""
+    raise NotImplementedError
+
+
+def fma_halves(a: Halves, b: Halves, c: Halves) -> Halves:
+    """a × b + c for each half."""
+    raise NotImplementedError
+
+
+def min_halves(a: Halves, b: Halves) -> Halves:
+    """`min` for each half."""
+    raise NotImplementedError
+
+
+def max_halves(a: Halves, b: Halves) -> Halves:
+    """`max` for each half."""
     raise NotImplementedError
 
 

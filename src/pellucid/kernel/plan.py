@@ -15,7 +15,8 @@ from pellucid.kernel.maths import clamp, log2, power
 from pellucid.kernel.sampling import hashed, unit_float
 
 TILE_WIDTH, TILE_HEIGHT = 8, 4  # Pixels whose samples are traced one after another.
-CLASSES = 7  # Each has half the rays of the one before.
+CLASSES = 9  # Each has half the rays of the one before.
+REACH, BESIDE = 2, 0.5  # How many tiles away a dear one counts, and for how much.
 GROUP = 256  # Tiles, whose starts one thread sums up.
 SHORTFALL, NEED, TASKS = 0, 1, 2  # The totals.
 FIXED_POINT = 2.0**16
@@ -27,6 +28,7 @@ NEED_EXPONENT = 0.4  # A half is best for independent samples. Well-spread ones 
 
 
 class Tile(Record):
+    rays: float  # For a sample of its dearest pixel.
     tasks: int
     rank: int  # Its class.
     start: int  # Of its tasks, among those of its class and its group.
@@ -105,7 +107,7 @@ def sum_shortfalls(job: PlanJob, work: Work) -> None:
 
 
 def count_tiles(job: PlanJob, work: Work) -> None:
-    """Counts each tile's samples, and classes it by one pixel of each row."""
+    """Counts each tile's samples, and finds its dearest pixel."""
     scale = job.budget * FIXED_POINT / max(float(job.totals[SHORTFALL]), 1.0)
     for tile in work:
         left, top = tile % job.tiles_across * TILE_WIDTH, tile // job.tiles_across * TILE_HEIGHT
@@ -113,12 +115,24 @@ def count_tiles(job: PlanJob, work: Work) -> None:
         count, rays = job.even * width * height, 1.0
         for row in range(height):
             first = (top + row) * job.width + left
-            rays = max(rays, job.ratings[first + 5 * row % width].rays)
-            for index in range(first, first + (width if job.even == 0 else 0)):
-                pixel, chance = job.pixels[index], unit_float(hashed(job.seed + u32(index)))
-                pixel.first_task, pixel.tasks = count, int(shortfall(job, index) * scale + chance)
-                count += pixel.tasks
-        job.tiles[tile] = Tile(count, CLASSES - 1 - int(clamp(log2(rays), 0.0, CLASSES - 1.0)))
+            for index in range(first, first + width):
+                rays = max(rays, job.ratings[index].rays)
+                if job.even == 0:
+                    pixel, chance = job.pixels[index], unit_float(hashed(job.seed + u32(index)))
+                    pixel.first_task, pixel.tasks = count, int(shortfall(job, index) * scale + chance)
+                    count += pixel.tasks
+        job.tiles[tile] = Tile(rays, count)
+
+
+def rank_tiles(job: PlanJob, work: Work) -> None:
+    """Classes each tile. A long tree often lies just beside the dear tiles, on an outline or where glass has moved."""
+    for tile in work:
+        rays = job.tiles[tile].rays
+        for down in range(-REACH, REACH + 1):
+            for across in range(-REACH, REACH + 1):
+                beside = min(max(tile + down * job.tiles_across + across, 0), job.tile_count - 1)
+                rays = max(rays, BESIDE * job.tiles[beside].rays)
+        job.tiles[tile].rank = CLASSES - 1 - int(clamp(log2(rays), 0.0, CLASSES - 1.0))
 
 
 def sum_groups(job: PlanJob, work: Work) -> None:

@@ -3,11 +3,12 @@
 from pellucid.kernel.affine import transform_point, transform_vector
 from pellucid.kernel.bvh import (
     BOX_PADDING,
-    COUNT_BITS,
     FINISHED,
+    KIND_BITS,
     LINK_ROW,
     NODE_ROWS,
     Bvh,
+    face_of,
     is_placed,
     node_width,
     part_of,
@@ -103,17 +104,19 @@ def choose_tables(bvh: Bvh, search: Search) -> None:
         search.nodes, search.packs = bvh.instances[search.instance].nodes, bvh.instances[search.instance].packs
 
 
-def change_tree(bvh: Bvh, search: Search, instance: int) -> None:
+def change_tree(bvh: Bvh, search: Search, instance: int) -> bool:
+    """Returns whether the search's line has changed."""
     is_same_space = not is_placed(max(instance, search.instance))
     search.instance = instance
     if is_same_space:
         choose_tables(bvh, search)
     else:
         enter_tree(bvh, search)
+    return not is_same_space
 
 
 def enter_instance(bvh: Bvh, search: Search) -> None:
-    change_tree(bvh, search, ~search.link >> COUNT_BITS)
+    change_tree(bvh, search, ~search.link >> KIND_BITS)
     search.link, search.bottom = bvh.instances[search.instance].root, search.top
 
 
@@ -165,10 +168,13 @@ def note_hit(bvh: Bvh, search: Search, distance: float, slot: int) -> None:
 
 def note_twin(bvh: Bvh, hit: Hit, distance: float, slot: int, instance: int) -> None:
     """A face of another part comes first, since on an edge the ray also meets the nearest triangle's neighbour."""
+    placed = bvh.instances[instance]
+    if distance == hit.distance and instance == hit.instance and face_of(placed, slot) == face_of(placed, hit.slot):
+        return  # Another slice of the same triangle.
     is_better = not has_twin(bvh, hit)
     if not is_better:
         own = part_of(bvh.instances[hit.instance], hit.slot)
-        is_foreign = part_of(bvh.instances[instance], slot) != own
+        is_foreign = part_of(placed, slot) != own
         was_foreign = part_of(bvh.instances[hit.twin_instance], hit.twin_slot) != own
         is_better = distance < hit.twin_distance if is_foreign == was_foreign else is_foreign
     if is_better:

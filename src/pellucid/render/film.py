@@ -88,6 +88,7 @@ class Film:
     def _round(self) -> Iterator[int]:
         job, launch = self._plan, self._device.launch
         launch(plan.count_tiles, job, job.tile_count)
+        launch(plan.rank_tiles, job, job.tile_count)
         launch(plan.sum_groups, job, plan.CLASSES * job.group_count)
         launch(plan.place_groups, job, 1)
         launch(plan.list_tasks, job, self.pixel_count)

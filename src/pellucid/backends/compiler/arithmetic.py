@@ -121,6 +121,10 @@ def _make_vec3(*kinds: types.Type) -> Recipe:
     return _conversion(VEC3, *kinds) if len(kinds) == 1 else Recipe(VEC3, (types.float32,) * 3, emit)
 
 
+def _highest_bit(kind: types.Type) -> Recipe:
+    return Recipe(types.int32, (types.int32,), lambda b, x: b.sub(INDEX(31), b.ctlz(x, ir.IntType(1)(1))))
+
+
 def _mask_bits(mask: Vector) -> Recipe:
     return Recipe(types.int32, (mask,), lambda b, value: b.zext(b.bitcast(value, ir.IntType(mask.width)), INDEX))
 
@@ -174,6 +178,7 @@ TYPERS: dict[Any, Typer] = {
     language.float_from: partial(_reinterpret, types.int32, types.float32),
     language.reverse_bits: lambda kind: Recipe(types.uint32, (types.uint32,), ir.IRBuilder.bitreverse),
     language.trailing_zeros: lambda kind: Recipe(types.int32, (types.int32,), lambda b, x: b.cttz(x, ir.IntType(1)(1))),
+    language.highest_bit: _highest_bit,
     language.Vec3: _make_vec3,
     language.lane: lambda lanes, index: Recipe(lanes.element, (lanes, types.int32), ir.IRBuilder.extract_element),
     language.mask_bits: _mask_bits,

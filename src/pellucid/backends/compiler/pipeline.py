@@ -19,7 +19,7 @@ from numba.core.compiler_machinery import FunctionPass, PassManager, register_pa
 from numba.core.registry import cpu_target
 from numba.extending import models, register_model
 
-from pellucid.backends.compiler import arithmetic, memory, threads
+from pellucid.backends.compiler import arithmetic, halves, memory, threads
 from pellucid.backends.compiler.arithmetic import Recipe, Typer
 from pellucid.backends.compiler.types import INDEX, Constant, Reference, Snapshot, Vector, convert, llvm_type
 from pellucid.backends.target import Target
@@ -56,9 +56,9 @@ class Unit:
         self.target = target
         self.module = llvm_ir.Module()
         self.module.triple = target.triple
-        self.typers = arithmetic.TYPERS | memory.typers(target) | threads.typers(target)
+        self.typers = arithmetic.TYPERS | halves.typers(target) | memory.typers(target) | threads.typers(target)
         self.typers[language.uses] = _uses
-        self.typers[bvh.node_width] = partial(_number, target.lanes)
+        self.typers[bvh.node_width] = partial(_number, target.node_width)
         self.typers[bvh.leaf_width] = partial(_number, target.leaf_width)
         self.typers[language.batch_size] = partial(_number, target.batch_size)
         self.typers[language.lane_numbers] = partial(_lane_numbers, Vector(types.int32, target.lanes))

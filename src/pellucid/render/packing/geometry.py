@@ -144,16 +144,16 @@ class Geometry:
 
     def _deform(self, before: Mesh, mesh: Mesh, may_refit: bool) -> None:
         home = self._homes.get(before)
-        if may_refit and home and len(home.grove.pieces) == 1 and len(before.positions) == len(mesh.positions):
+        if may_refit and home and home.grove.can_deform and len(before.positions) == len(mesh.positions):
             home.grove.deform(mesh)
             self._homes[mesh] = self._homes.pop(before)
         else:
-            self._plant([mesh])  # Alone, so that the next change refits nothing else.
+            self._plant([mesh], deforms=True)  # Alone, so that the next change refits nothing else.
 
-    def _plant(self, meshes: list[Mesh]) -> None:
+    def _plant(self, meshes: list[Mesh], deforms: bool = False) -> None:
         if meshes:
             pieces = [Piece(mesh, shift(-mesh.bounds.mean(axis=0))) for mesh in meshes]
-            grove = Grove(self._cpu, self._device, pieces, merged=False)
+            grove = Grove(self._cpu, self._device, pieces, merged=False, deforms=deforms)
             self._homes |= {mesh: Home(grove, index) for index, mesh in enumerate(meshes)}
 
     def _place(self) -> None:

@@ -28,17 +28,18 @@ class Piece(NamedTuple):
 class Grove:
     """Trees that are built and uploaded together: one for all the pieces if they are `merged`, or else one each."""
 
-    def __init__(self, cpu: Cpu, device: Device, pieces: Sequence[Piece], merged: bool) -> None:
+    def __init__(self, cpu: Cpu, device: Device, pieces: Sequence[Piece], merged: bool, deforms: bool = False) -> None:
         self.pieces, self._device = pieces, device
         self.first_faces = np.cumsum([0, *(len(piece.mesh.triangles) for piece in pieces)])
         self._starts = self.first_faces[[0, -1]] if merged else self.first_faces
         triangles = self._triangles()
-        self._forest = Forest(cpu, device.target, triangles)
+        self._forest = Forest(cpu, device.target, triangles, deforms)
+        self.can_deform = len(pieces) == 1 and self._forest.can_refit
         self.memories = [device.upload(each.read()) for each in self._host_memories()]
         self.memories.append(device.upload(triangles.indices))
 
     def deform(self, mesh: Mesh) -> None:
-        """Refits a grove of one piece to a mesh with the same triangles."""
+        """Refits a grove that `can_deform` to a mesh with the same triangles."""
         self.pieces = [self.pieces[0]._replace(mesh=mesh)]
         self._forest.refit(self._triangles())
         for memory, host in zip(self.memories, self._host_memories(), strict=False):

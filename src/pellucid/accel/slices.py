@@ -1,0 +1,84 @@
+"""The kernels that give triangles their boxes. A slanting sliver gets several, since its own is nearly all air.
+
+Its slices end at the multiples of a power of two, so those of its neighbours line up with them.
+"""
+
+from pellucid.accel.fit import TriangleJob, corners
+from pellucid.accel.split import Box, empty_box, enclose, half_area
+from pellucid.kernel.bvh import BOX_PADDING
+from pellucid.kernel.language import Buffer, Record, Vec3, Work, bits_of, float_from, floor, lane, maximum, minimum
+from pellucid.kernel.maths import TINY, clamp, cross, dot, largest
+
+FINENESS = 0.6  # Slices for each time that a box is larger than its triangle, in packs of one.
+FEWEST, MOST = 3.0, 128.0  # Slices of one triangle. Fewer would not pay for the deeper tree.
+THINNEST = 2.0**-12  # Of a slice's coordinates.
+EXPONENT = 0x7F800000
+
+
+class SliceJob(Record):
+    triangles: TriangleJob
+    ends: Buffer[int]  # After a 0, each triangle's number of boxes. The host then sums them up.
+    fineness: float
+
+
+class Slicing(Record):
+    """A triangle. Its slice i lies between first + i and first + i + 1 times `width` along the axis."""
+
+    a: Vec3
+    axis: int
+    b: Vec3
+    count: int
+    c: Vec3
+    first: float
+    box: Box
+    width: float
+
+
+def slicing_of(job: SliceJob, face: int) -> Slicing:
+    i, j, k = corners(job.triangles, face)
+    a, b, c = job.triangles.positions[i], job.triangles.positions[j], job.triangles.positions[k]
+    box = Box(minimum(minimum(a, b), c), face, maximum(maximum(a, b), c))
+    size, slicing = box.high - box.low, Slicing(a, 0, b, 1, c, 0.0, box)
+    least_area = dot(abs(cross(b - a, c - a)), Vec3(1.0))  # Of very many boxes that cover it.
+    wanted = min(job.fineness * half_area(box) / max(least_area, TINY), MOST)
+    width = float_from(bits_of(1.414 * largest(size) / max(wanted, 1.0)) & EXPONENT)
+    if wanted >= FEWEST and least_area > 0.0 and width > THINNEST * largest(abs(a)) + TINY:
+        slicing.axis = 0 if size.x == largest(size) else 1 if size.y >= size.z else 2
+        slicing.first, slicing.width = floor(lane(box.low, slicing.axis) / width), width
+        slicing.count = max(int(-floor(-lane(box.high, slicing.axis) / width) - slicing.first), 1)
+    return slicing
+
+
+def count_slices(job: SliceJob, work: Work) -> None:
+    for face in work:
+        job.ends[face + 1] = slicing_of(job, face).count
+
+
+def enclose_edge(box: Box, start: Vec3, end: Vec3, axis: int, low: float, high: float) -> None:
+    """Takes in the part of an edge that lies between two planes. One that lies in a plane is left to the others."""
+    begin, length = lane(start, axis), lane(end - start, axis)
+    if max(begin, lane(end, axis)) >= low and min(begin, lane(end, axis)) <= high and abs(length) > TINY:
+        one = start + (end - start) * clamp((low - begin) / length, 0.0, 1.0)
+        other = start + (end - start) * clamp((high - begin) / length, 0.0, 1.0)
+        enclose(box, minimum(one, other), maximum(one, other))
+
+
+def slice_box(slicing: Slicing, index: int) -> Box:
+    """It is padded for the rounding of the whole triangle's coordinates, which may be far larger than its own."""
+    whole, box = slicing.box, empty_box()
+    padding = 2.0 * BOX_PADDING * largest(maximum(abs(whole.low), abs(whole.high)))
+    low, high = (slicing.first + index) * slicing.width - padding, (slicing.first + index + 1) * slicing.width + padding
+    enclose_edge(box, slicing.a, slicing.b, slicing.axis, low, high)
+    enclose_edge(box, slicing.b, slicing.c, slicing.axis, low, high)
+    enclose_edge(box, slicing.c, slicing.a, slicing.axis, low, high)
+    return Box(box.low - padding, whole.item, box.high + padding)
+
+
+def box_slices(job: SliceJob, work: Work) -> None:
+    for face in work:
+        slicing, first = slicing_of(job, face), job.ends[face]
+        count = job.ends[face + 1] - first
+        for index in range(count):
+            job.triangles.boxes[first + index] = slicing.box
+            if count > 1:
+                job.triangles.boxes[first + index] = slice_box(slicing, index)
