@@ -26,6 +26,7 @@ from pellucid.kernel.ray import (
     bounces_of,
     follow_rule,
     has,
+    is_indirect,
     set_follow_rule,
 )
 from pellucid.kernel.sampling import choose
@@ -54,7 +55,7 @@ def branch(
     ignored: int,
 ) -> None:
     """Stacks the rays that leave a hit. The matte one, if it is wanted, takes no light with the `ignored` flags."""
-    fixed = is_fixed(job, ray)
+    fixed = is_fixed(ray)
     with_matte = uses(LIT) and with_matte and largest(matte_total(lobes)) > 0.0
     first, second = 0.5, 0.5
     if uses(LIT) and not fixed and (with_matte or is_glossy(lobes) or is_rough(lobes.coat_facets)):
@@ -67,7 +68,7 @@ def branch(
         take_one_reflection(ray, reflected, sample_coat(lobes, first, second, fixed), fixed)
     if with_matte:
         assign(matte, sample_matte(lobes, first, second))
-    if lobes.glass > 0.0 and not has(ray, INDIRECT):
+    if lobes.glass > 0.0 and not is_indirect(ray):
         reflected.weight *= job.policy.falloff
         refracted.weight *= job.policy.falloff
     if uses(LIT):
@@ -93,7 +94,7 @@ def branch(
             child = child_ray(job, ray, surface, lobes, bounce, kind)
             if kind == MATTE:
                 child.flags |= ignored
-            elif lobes.glass > 0.0 and not has(ray, INDIRECT):
+            elif lobes.glass > 0.0 and not is_indirect(ray):
                 apply_follow_rule(child, kind == REFLECTED_RAY and not is_total)
             if is_total and lobes.glass > 0.0:
                 child.flags += TOTAL_DEPTH - 1 << DEPTH_SHIFT
@@ -157,9 +158,9 @@ def child_ray(job: TraceJob, ray: Ray, surface: Surface, lobes: Lobes, bounce: B
         child.flags |= BLURRED if bounce.alpha >= GUIDING_ALPHA else 0
         if kind == MATTE:
             child.flags |= INDIRECT
-        elif has(ray, INDIRECT) and job.world.parts[surface.part].casts_caustics:
+        elif is_indirect(ray) and job.world.parts[surface.part].casts_caustics:
             child.flags |= FOCUSED
-        elif is_fixed(job, ray) and bounce.alpha >= SMOOTH:
+        elif is_fixed(ray) and bounce.alpha >= SMOOTH:
             child.flags |= SHARP  # Their highlights come from light samples.
     return child
 

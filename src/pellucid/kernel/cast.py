@@ -2,7 +2,8 @@
 
 from math import sqrt
 
-from pellucid.kernel.language import Buffer, Vec3, float_from, u32
+from pellucid.kernel.features import FIXED
+from pellucid.kernel.language import Buffer, Vec3, float_from, u32, uses
 from pellucid.kernel.lights import on_triangle, pick_light, sample_light
 from pellucid.kernel.maths import FAR, TINY, average, dot, normalized, on_circle
 from pellucid.kernel.media import AIR, distance_inside
@@ -117,7 +118,7 @@ def cast_photon(job: TraceJob, walk: Walk, stack: Buffer[Ray]) -> None:
 def start(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, enclosed: bool) -> None:
     """Stacks the first ray. If it may start inside a solid, another goes first to find out which."""
     ray.choice = 0.5
-    if not job.policy.fixed or walk.cell == SEEKING:
+    if not uses(FIXED) or walk.cell == SEEKING:
         ray.choice, walk.hue = sample_pair(walk.sequence, CHOICE)
     push(walk, stack, ray)
     if enclosed:

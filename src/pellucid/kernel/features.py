@@ -10,3 +10,5 @@ LAYERS = 8  # Clearcoat, sheen, iridescence and anisotropy.
 # What a path is for. With neither, it is a sample of a pixel.
 PROBES = 16
 PHOTONS = 32
+
+FIXED = 64  # The camera's tree is the same for every sample, with no random choice.

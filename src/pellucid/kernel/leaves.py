@@ -3,7 +3,7 @@
 from math import sqrt
 
 from pellucid.kernel.bsdf import Lobes, make_white, matte_total
-from pellucid.kernel.features import LAYERS
+from pellucid.kernel.features import FIXED, LAYERS
 from pellucid.kernel.grid import FLAT, MISSING, Patch, level_of, main_axis, patch_at, wanted_size
 from pellucid.kernel.language import Vec3, maximum, minimum, uses
 from pellucid.kernel.light_cache import BOUNCED, CAUSTIC, DIRECT, add_sample, cached_light, open_cell
@@ -41,9 +41,9 @@ def place_in_cache(job: TraceJob, ray: Ray, surface: Surface) -> tuple[Patch, in
         abs(ray.width + ray.spread * surface.distance) * cache.cell_pixels / slant, direct, WIDEST_CELL * direct
     )
     is_flat = dot(surface.shading, surface.normal) > FLAT_COSINE and abs(surface.curvature) * size < FLAT_TURN
-    return patch_at(
-        surface.point, surface.normal, main_axis(surface.normal), is_flat and not job.policy.fixed
-    ), level_of(size)
+    return patch_at(surface.point, surface.normal, main_axis(surface.normal), is_flat and not uses(FIXED)), level_of(
+        size
+    )
 
 
 def open_sky(job: TraceJob, surface: Surface) -> Vec3:
@@ -54,7 +54,7 @@ def open_sky(job: TraceJob, surface: Surface) -> Vec3:
 
 def light_leaf(job: TraceJob, walk: Walk, ray: Ray, surface: Surface, lobes: Lobes) -> bool:
     """Collects stored light. Returns whether that was all but the sharp lights' direct light, so no ray is needed."""
-    color, fixed = matte_total(lobes), job.policy.fixed
+    color, fixed = matte_total(lobes), uses(FIXED)
     glossy = untraced(lobes) if fixed else Vec3(0.0)
     if largest(color + glossy) == 0.0:
         return True
@@ -89,13 +89,13 @@ def blurred_reflection(job: TraceJob, surface: Surface, lobes: Lobes, light: Vec
 
 def land_probe(job: TraceJob, walk: Walk, ray: Ray, surface: Surface, lobes: Lobes) -> bool:
     """Decides whether a probe stops here. If so, it goes on as the first ray of a white surface, or not at all."""
-    matte = average(matte_total(lobes) + (untraced(lobes) if job.policy.fixed else Vec3(0.0)))
+    matte = average(matte_total(lobes) + (untraced(lobes) if uses(FIXED) else Vec3(0.0)))
     share = matte / (matte + min(average(lobes.glossy), matte) + lobes.glass + TINY)
     stops, ray.choice = choose(ray.choice, share)
     if not stops:
         return False
     patch, level = place_in_cache(job, ray, surface)
-    gathers = job.policy.fixed or patch.kind & FLAT != 0
+    gathers = uses(FIXED) or patch.kind & FLAT != 0
     slot = open_cell(job.cache, patch, level) if gathers or job.cache.has_caustics else MISSING
     if slot != MISSING and job.cache.has_caustics:
         light, variance = photon_light(job.photons, surface.point, surface.normal)
@@ -103,7 +103,7 @@ def land_probe(job: TraceJob, walk: Walk, ray: Ray, surface: Surface, lobes: Lob
     make_white(lobes)
     walk.cell, walk.radiance, walk.bounced = slot if gathers else MISSING, Vec3(0.0), Vec3(0.0)
     walk.index_squared = 1.0 / radiance_scale(job.world, ray)
-    walk.flux = open_sky(job, surface) if job.policy.fixed else Vec3(1.0)
+    walk.flux = open_sky(job, surface) if uses(FIXED) else Vec3(1.0)
     ray.weight = Vec3(float(walk.cell != MISSING))
     ray.flags = ray.flags & ACROSS_GAP | INDIRECT | TURNED | REFLECTED | BLURRED
     return True

@@ -1,6 +1,7 @@
 """A ray of the tree, with all that it carries."""
 
-from pellucid.kernel.language import Record, Vec3
+from pellucid.kernel.features import FIXED, LIT, PROBES
+from pellucid.kernel.language import Record, Vec3, uses
 from pellucid.kernel.media import Media
 
 # A light has these two bits too. A ray ignores the lights with which it shares one, as they are counted elsewhere.
@@ -41,6 +42,11 @@ class Ray(Record):
 
 def has(ray: Ray, flags: int) -> bool:
     return ray.flags & flags != 0
+
+
+def is_indirect(ray: Ray) -> bool:
+    """Variants that have no such rays leave out the code for them."""
+    return uses(LIT) and (uses(PROBES) or not uses(FIXED)) and has(ray, INDIRECT)
 
 
 def stops_at_blockers(ray: Ray) -> bool:

@@ -1,7 +1,7 @@
 """Shade: the light that is found at a hit, or at the end of a ray that hits nothing."""
 
 from pellucid.kernel.bsdf import Lobes, base_lobe, coat_lobe, is_glossy, matte_color, matte_density
-from pellucid.kernel.features import LAYERS, LIT, PHOTONS, PROBES
+from pellucid.kernel.features import FIXED, LAYERS, LIT, PHOTONS, PROBES
 from pellucid.kernel.language import Buffer, Vec3, copy, minimum, trailing_zeros, uses
 from pellucid.kernel.lights import (
     Arrival,
@@ -16,7 +16,7 @@ from pellucid.kernel.lights import (
 )
 from pellucid.kernel.maths import TINY, average, clamp, dot, largest, safe_sqrt, smallest
 from pellucid.kernel.microfacets import is_rough
-from pellucid.kernel.ray import BLURRED, FOCUSED, INDIRECT, REFLECTED, SHADOW, SHARP, TURNED, Ray, has
+from pellucid.kernel.ray import BLURRED, FOCUSED, REFLECTED, SHADOW, SHARP, TURNED, Ray, has, is_indirect
 from pellucid.kernel.sky import band_density, sky_radiance, within_band
 from pellucid.kernel.surface import Surface, leave_surface
 from pellucid.kernel.walk import LIGHT, TraceJob, Walk, collect, is_fixed, numbers, push
@@ -63,7 +63,7 @@ def as_albedo(job: TraceJob, radiance: Vec3) -> Vec3:
 def shade_sky(job: TraceJob, walk: Walk, ray: Ray) -> None:
     """Collects the environment and the suns."""
     world = job.world
-    whole = sky_radiance(world.sky, ray.direction, abs(ray.spread) if is_fixed(job, ray) and has(ray, TURNED) else 0.0)
+    whole = sky_radiance(world.sky, ray.direction, abs(ray.spread) if is_fixed(ray) and has(ray, TURNED) else 0.0)
     found = Vec3(0.0)
     for index in range(world.lights.distant_count):
         light = world.lights.all[index]
@@ -139,11 +139,11 @@ def sample_lights(
     job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, surface: Surface, lobes: Lobes, matte: int
 ) -> None:
     """Stacks the shadow rays of a hit: one for each set of lights, or for each light of a small sharp set."""
-    world, fixed = job.world, is_fixed(job, ray)
+    world, fixed = job.world, is_fixed(ray)
     has_matte = largest(lobes.diffuse) > 0.0 or (uses(LAYERS) and largest(lobes.sheen) > 0.0)
     has_gloss = is_glossy(lobes) or (uses(LAYERS) and is_rough(lobes.coat_facets))
     # Photons carry the light that this glass or mirror would pass to an earlier matte surface.
-    counted = FOCUSED if has(ray, INDIRECT) and world.parts[surface.part].casts_caustics else 0
+    counted = FOCUSED if is_indirect(ray) and world.parts[surface.part].casts_caustics else 0
     sharp_picks = world.lights.sets[SHARP_SET].picks
     first_pick = 0 if (has_matte or has_gloss) and matte != SOFT_AND_RAY else sharp_picks
     wants_soft = not fixed and (has_gloss or (has_matte and matte != SHARP_ALONE))
@@ -204,9 +204,7 @@ def shadow_ray(
     shadow.weight = ray.weight * arrival.weight * (diffuse + gloss) * radiance_scale(job.world, shadow)
     shadow.flags |= SHADOW
     # Photons give no highlights, and no ray can find a point, so that light has no other way through a solid.
-    shadow.density = (
-        average(gloss) / max(average(diffuse + gloss), TINY) if is_point and not has(ray, INDIRECT) else 0.0
-    )
-    if job.policy.fixed and light.flags & FOCUSED != 0:
+    shadow.density = average(gloss) / max(average(diffuse + gloss), TINY) if is_point and not is_indirect(ray) else 0.0
+    if uses(FIXED) and light.flags & FOCUSED != 0:
         shadow.density = 1.0
     return shadow

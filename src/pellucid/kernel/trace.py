@@ -39,6 +39,7 @@ from pellucid.kernel.ray import (
     channel_of,
     depth_of,
     has,
+    is_indirect,
     stops_at_blockers,
 )
 from pellucid.kernel.sampling import choose
@@ -165,7 +166,7 @@ def arrive(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, hit: Hit) ->
     if world.has_absorption and surface.before.top > ray.media.top:
         absorb_since_hole(world, ray, surface)
     is_query = has(ray, SHADOW | LOCATING)
-    present = presence(world, surface, not (is_query or has(ray, INDIRECT)) and bounces_of(ray) == 0)
+    present = presence(world, surface, not (is_query or is_indirect(ray)) and bounces_of(ray) == 0)
     eta = index_ratio(world, surface)
     if disperses(world, surface) and present > 0.0 and not is_query:
         if channel_of(ray) < 0:
@@ -219,7 +220,7 @@ def meet_surface(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, surfac
         if walk.cell == SEEKING:
             landed = land_probe(job, walk, ray, surface, lobes)
             matte, samples_lights = SOFT_AND_RAY if landed else SHARP_ALONE, landed and walk.cell >= 0
-    elif uses(LIT) and not has(ray, INDIRECT) and light_leaf(job, walk, ray, surface, lobes):
+    elif uses(LIT) and not is_indirect(ray) and light_leaf(job, walk, ray, surface, lobes):
         matte = SHARP_ALONE
     branch(job, walk, stack, ray, surface, lobes, matte != SHARP_ALONE, SHARP if matte == SOFT_AND_RAY else 0)
     if samples_lights:

@@ -1,12 +1,12 @@
 """The walk over one ray tree: its job, its stack of waiting rays, and the policy for which branches it follows."""
 
-from pellucid.kernel.features import PHOTONS, PROBES
+from pellucid.kernel.features import FIXED, PHOTONS, PROBES
 from pellucid.kernel.language import Buffer, Record, Table, Vec3, maximum, u32, u64, uses
 from pellucid.kernel.light_cache import LightCache
 from pellucid.kernel.maths import average, largest
 from pellucid.kernel.media import AIR
 from pellucid.kernel.photon_map import PhotonMap
-from pellucid.kernel.ray import INDIRECT, SHADOW, Ray, bounces_of, depth_of, has
+from pellucid.kernel.ray import SHADOW, Ray, bounces_of, depth_of, has, is_indirect
 from pellucid.kernel.sampling import Sequence, choose, sample_pair
 from pellucid.kernel.world import World
 
@@ -31,7 +31,6 @@ class Policy(Record):
     sharpness: float  # Of textures: the share of a ray's cone over which they are filtered.
     follow: int
     deepest: int
-    fixed: bool  # The camera's tree is the same for every sample, with no random choice.
     transparent: bool
 
 
@@ -116,12 +115,12 @@ def new_walk(item: int) -> Walk:
     return Walk(index_squared=1.0, item=item, hue=0.5)
 
 
-def is_fixed(job: TraceJob, ray: Ray) -> bool:
-    return job.policy.fixed and not has(ray, INDIRECT)
+def is_fixed(ray: Ray) -> bool:
+    return uses(FIXED) and not is_indirect(ray)
 
 
 def can_split(walk: Walk, ray: Ray) -> bool:
-    return not uses(PROBES | PHOTONS) and not has(ray, INDIRECT) and walk.top < STACK_SIZE - 2 * MOST_PUSHED
+    return not uses(PROBES | PHOTONS) and not is_indirect(ray) and walk.top < STACK_SIZE - 2 * MOST_PUSHED
 
 
 def numbers(walk: Walk, ray: Ray, purpose: int) -> tuple[float, float]:
@@ -138,7 +137,7 @@ def divide(job: TraceJob, walk: Walk, ray: Ray, first: float, second: float) -> 
     """
     lighter, total, least = min(first, second), first + second, job.policy.least_weight
     least *= INSIDE_SOLID if ray.media.top != AIR else 1.0
-    if lighter <= 0.0 or (can_split(walk, ray) and (lighter >= least or job.policy.fixed)):
+    if lighter <= 0.0 or (can_split(walk, ray) and (lighter >= least or uses(FIXED))):
         return float(first > 0.0), float(second > 0.0)
     raised = least if can_split(walk, ray) and total >= SPLIT_ROOM * least else total
     is_raised, ray.choice = choose(ray.choice, lighter / raised)
@@ -157,12 +156,12 @@ def follow(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray) -> None:
     if not weight > 0.0:
         return
     if depth_of(ray) >= job.policy.deepest or (
-        is_fixed(job, ray) and weight < least and ray.reach > 0.0 and not uses(PROBES)
+        is_fixed(ray) and weight < least and ray.reach > 0.0 and not uses(PROBES)
     ):
-        walk.cut += ray.weight if not has(ray, INDIRECT) else Vec3(0.0)
+        walk.cut += ray.weight if not is_indirect(ray) else Vec3(0.0)
         return
-    least = DEEP_ROULETTE if bounces_of(ray) > 1 and has(ray, INDIRECT) else ROULETTE
-    if weight < least and (uses(PROBES) or not is_fixed(job, ray)):
+    least = DEEP_ROULETTE if bounces_of(ray) > 1 and is_indirect(ray) else ROULETTE
+    if weight < least and (uses(PROBES) or not is_fixed(ray)):
         survives, ray.choice = choose(ray.choice, weight / least)
         if not survives:
             return
@@ -172,10 +171,10 @@ def follow(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray) -> None:
 
 def collect(job: TraceJob, walk: Walk, ray: Ray, light: Vec3) -> None:
     """Adds light that a ray has found, already multiplied by its weight."""
-    is_indirect = bounces_of(ray) + int(has(ray, SHADOW) or ray.density == 0.0) > 1
-    if is_indirect:
+    is_bounced = bounces_of(ray) + int(has(ray, SHADOW) or ray.density == 0.0) > 1
+    if is_bounced:
         light *= min(job.policy.brightest / max(largest(light), 1e-20), 1.0)
-    if uses(PROBES) and is_indirect:
+    if uses(PROBES) and is_bounced:
         walk.bounced += light
     else:
         walk.radiance += light

@@ -54,7 +54,7 @@ def _record(shot: Shot, job: TraceJob, pixel: tuple[int, int]) -> tuple[NDArray[
     job = job.changed(tasks=device.upload(np.array([pixel[1] * job.width + pixel[0]], np.uint64)), has_guides=False)
     while True:
         steps, outcomes = device.empty(Step, room), device.empty(Outcome, 1)
-        device.launch(record, InspectJob(job, steps, outcomes, room), 1, shot.packed.features)
+        device.launch(record, InspectJob(job, steps, outcomes, room), 1, shot.features)
         outcome = outcomes.read()[0]
         if outcome["steps"] <= room:
             return steps.read()[: outcome["steps"]], outcome

@@ -10,7 +10,7 @@ from pellucid.backends.device import Memory
 from pellucid.backends.dlpack import DeviceArray
 from pellucid.errors import SettingsError
 from pellucid.formats.passes import PASSES
-from pellucid.kernel.features import LAYERS, LIT
+from pellucid.kernel.features import FIXED, LAYERS, LIT
 from pellucid.kernel.labels import label
 from pellucid.kernel.passes import LabelJob, Passes
 from pellucid.render.next_frame import NextFrame, pack_inverses, pack_moves
@@ -63,5 +63,6 @@ def _label(
         goes_on=bool(wanted & SEEN_PASSES),
     )
     # Labels take no light, but the layers of a material, which dim what passes it, come only with LIT.
-    device.launch(label, job, math.prod(shape), packed.features if packed.features & LAYERS else packed.features & ~LIT)
+    features = packed.features if packed.features & LAYERS else packed.features & ~LIT
+    device.launch(label, job, math.prod(shape), features | FIXED)
     return {name: DeviceArray(device, memory, shapes[name]) for name, memory in memories.items()}

@@ -141,7 +141,7 @@ class Schedule:
                 self._shown = max(self._shown, min((self._done + share * count) / self._total, 1.0))
                 progress(RENDERING, self._shown)
 
-        self._device.launch(trace, self._job, count, self._shot.packed.features | purpose, report)
+        self._device.launch(trace, self._job, count, self._shot.features | purpose, report)
         if progress:
             self._device.wait()
             report(1.0)

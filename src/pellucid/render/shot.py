@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.backends.device import Device
+from pellucid.kernel.features import FIXED
 from pellucid.kernel.grid import Grid
 from pellucid.kernel.language import u64
 from pellucid.kernel.light_cache import LightCache
@@ -47,6 +48,11 @@ class Shot:
         """The width and height of all the views together."""
         return self.settings.size[0], self.settings.size[1] * len(self.views)
 
+    @property
+    def features(self) -> int:
+        """The variant of the tracing kernel that it needs."""
+        return self.packed.features | FIXED * self.preset.fixed
+
     def grid(self, cell_pixels: float) -> Grid:
         """A grid whose cells look this many pixels wide: from the one view, or from a typical one of many."""
         eyes, widths, spreads = self.views["eye"], self.views["width"], self.views["spread"]
@@ -66,7 +72,6 @@ class Shot:
             sharpness=preset.filters_textures / self.samples,  # Many samples filter a texture themselves.
             follow=FOLLOW_RULES[settings.follow],
             deepest=preset.deepest,
-            fixed=preset.fixed,
             transparent=settings.transparent,
         )
         return TraceJob(

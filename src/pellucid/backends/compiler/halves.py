@@ -62,10 +62,11 @@ def _on_integers(text: str, *kinds: types.Type) -> Recipe:
 
 def typers(target: Target) -> dict[Any, Typer]:
     """What to emit for each of the dialect's functions on halves and bytes."""
-    return {
+    shortcuts: dict[Any, Typer] = {function: partial(_on_integers, text) for function, text in SHORTCUTS.items()}
+    return (shortcuts if target.is_gpu else {}) | {
         language.halves_of: lambda *kinds: Recipe(types.int32, (types.float32,) * 2, _halves_of),
         language.low_half: lambda kind: Recipe(types.float32, (types.int32,), _low_half),
         language.fma_halves: partial(_operation, target, "fma"),
         language.min_halves: partial(_operation, target, "minnum"),
         language.max_halves: partial(_operation, target, "maxnum"),
-    } | ({function: partial(_on_integers, text) for function, text in SHORTCUTS.items()} if target.is_gpu else {})
+    }
