@@ -11,7 +11,20 @@ from pellucid.kernel.ray import AIMED, BOUNCE_SHIFT, FOLLOW_SHIFT, INDIRECT, LOC
 from pellucid.kernel.sampling import Sequence, hashed, sample_pair, search
 from pellucid.kernel.search import NO_HIT
 from pellucid.kernel.surface import triangle_at
-from pellucid.kernel.walk import CHOICE, LENS, PIXEL, SEEKING, Guide, TraceJob, View, Walk, push
+from pellucid.kernel.walk import (
+    CHOICE,
+    LENS,
+    PIXEL,
+    SEEKING,
+    WHOLE,
+    Guide,
+    TraceJob,
+    View,
+    Walk,
+    film_width,
+    is_traced,
+    push,
+)
 
 AIM_ERROR = 2e-6  # Of a photon's flight: how far beside its target rounding may put it.
 NAN_BITS = 0x7FC00000
@@ -22,8 +35,9 @@ PROBE_SEED, PHOTON_SEED = 0x51ED270B, 0x2C1B3C6D
 def cast_sample(job: TraceJob, walk: Walk, stack: Buffer[Ray]) -> None:
     """Starts one sample of a pixel. The views' pictures lie one under another."""
     task = job.tasks[walk.item]
-    pixel = int(task)
-    row, column = pixel // job.width, pixel % job.width
+    pixel, width = int(task), film_width(job.width, job.chessboard)
+    row, column = pixel // width, pixel % width
+    column = column if job.chessboard == WHOLE else 2 * column + int(not is_traced(0, row, job.chessboard))
     # A view draws the numbers that it would draw alone, unless it is a single ray.
     place = pixel if job.width * job.height == 1 else row % job.height * job.width + column
     walk.sequence = Sequence(hashed(job.seed + u32(place)), u32(task >> 32) + job.first_sample)

@@ -152,7 +152,8 @@ def arrive(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, hit: Hit) ->
     walk.rays += int(ray.reach > 0.0)
     # The refracted ray is always stacked first, so the main line is the one that leaves the stack empty.
     if walk.top == 0 and average(ray.weight) > MAIN_WEIGHT and not has(ray, SHADOW | INDIRECT):
-        walk.length, walk.is_bent = walk.length + hit.distance, walk.is_bent or ray.media.top != AIR
+        walk.is_bent |= ray.media.top != AIR
+        walk.length += 0.0 if walk.is_bent else hit.distance
     if hit.slot == NO_HIT:
         end_ray(job, walk, stack, ray)
         return

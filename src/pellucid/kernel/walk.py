@@ -17,6 +17,7 @@ SPLIT_ROOM = 2.0  # A ray splits only if it has this many times the least weight
 ROULETTE = 1 / 48  # A ray that absorption has made lighter than this plays roulette.
 DEEP_ROULETTE = 0.4  # After two bounces, lighter rays than this play roulette.
 SEEKING = -2  # The cell of a probe that has not yet reached its surface.
+WHOLE = 0  # In place of a chessboard. With 1 or 2, the film has only the pixels of that colour, side by side.
 
 # What each pair of numbers of a path is for. Each bounce has its own from SCATTER on.
 PIXEL, CHOICE, LENS, SCATTER, LIGHT, PER_BOUNCE = 0, 1, 2, 3, 4, 3
@@ -72,11 +73,12 @@ class TraceJob(Record):
     tasks: Table[u64]  # A pixel in the low half, and which of its samples in the high half.
     samples: Buffer[Sample]
     guides: Buffer[Guide]
-    lengths: Buffer[float]  # For each pixel, how far away what it shows seems to be. Negative behind a solid.
+    lengths: Buffer[float]  # For each pixel, the walk's length. It is negative if that ended at a solid.
     rays: Buffer[u64]
     width: int
     height: int  # Of one view.
     view_count: int
+    chessboard: int
     seed: u32
     first_sample: u32  # Of each pixel's sequence.
     offset_x: float  # Of a sample from its pixel's centre, without `jitter`.
@@ -102,7 +104,7 @@ class Walk(Record):
     flux: Vec3  # A photon's. For a probe, what its light is divided by.
     rays: int
     bounced: Vec3  # A probe keeps this apart from the direct light.
-    length: float  # Of the main line of the tree so far, unfolded.
+    length: float  # Of the main line of the tree, unfolded, as far as the first solid.
     is_bent: bool  # Whether that line has been inside a solid.
     hue: float  # Picks the wavelengths for dispersion.
     cell: int  # A probe's.
@@ -113,6 +115,14 @@ class Walk(Record):
 def new_walk(item: int) -> Walk:
     """It starts in air, and takes the middle of each colour's band unless it draws another wavelength."""
     return Walk(index_squared=1.0, item=item, hue=0.5)
+
+
+def film_width(width: int, chessboard: int) -> int:
+    return width if chessboard == WHOLE else (width + 1) >> 1
+
+
+def is_traced(x: int, y: int, chessboard: int) -> bool:
+    return chessboard == WHOLE or (x + y + chessboard) & 1 == 0
 
 
 def is_fixed(ray: Ray) -> bool:

@@ -26,21 +26,21 @@ class Film:
         capacity = int(1.001 * self._largest_round + 16 * math.sqrt(self.pixel_count))
         self.tasks, self.samples = device.empty(u64, capacity), device.empty(Sample, capacity)
         self.guides = device.empty(Guide, capacity * has_guides)
-        self._pixels, self._ratings = (
+        self._pixels, self.ratings = (
             device.empty(kernel.Pixel, self.pixel_count),
             device.zeros(kernel.Rating, self.pixel_count),
         )
         self._guide_totals = device.empty(Guide, self.pixel_count * has_guides)
         self._totals = device.zeros(u64, 3)
         self._job = kernel.FilmJob(
-            self._pixels, self._ratings, self.samples, self.guides, self._guide_totals, has_guides=has_guides
+            self._pixels, self.ratings, self.samples, self.guides, self._guide_totals, has_guides=has_guides
         )
         across, down = math.ceil(size[0] / plan.TILE_WIDTH), math.ceil(size[1] / plan.TILE_HEIGHT)
         groups = math.ceil(across * down / plan.GROUP)
         counts = device.empty(int, plan.CLASSES * groups)
         self._plan = plan.PlanJob(
             pixels=self._pixels,
-            ratings=self._ratings,
+            ratings=self.ratings,
             needs=device.empty(float, self.pixel_count),
             totals=self._totals,
             tiles=device.empty(plan.Tile, across * down),
@@ -106,7 +106,7 @@ class Film:
 
         That is its variance as it is displayed.
         """
-        totals, ratings = (each.read().reshape(self.size[::-1]) for each in (self._guide_totals, self._ratings))
+        totals, ratings = (each.read().reshape(self.size[::-1]) for each in (self._guide_totals, self.ratings))
         doubt = ratings["doubt"]
         albedo, normal = totals["albedo"] * doubt[..., None], totals["normal"] * doubt[..., None]
         return albedo, normal, totals["background"] * doubt, ratings["variance"] * doubt

@@ -1,5 +1,6 @@
 """What a frame with `history=True` takes over from the one before it."""
 
+import math
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from pellucid.backends.device import Device, Memory
 from pellucid.kernel import history as kernel
+from pellucid.kernel import smoothing
 from pellucid.kernel.language import Vec3
-from pellucid.kernel.walk import TraceJob, View
+from pellucid.kernel.walk import WHOLE, TraceJob, View
 from pellucid.render.presets import IN_MOTION, PRESETS
 from pellucid.render.shot import Shot
 from pellucid.render.stored_light import even_shift
@@ -59,7 +61,8 @@ class History:
         if not shot.preset.fixed:
             return shot
         if not is_still:
-            return replace(shot, preset=IN_MOTION)
+            is_halved = settings.samples is None and not settings.denoise and min(shot.size) > 1
+            return replace(shot, preset=IN_MOTION, chessboard=1 + self.number % 2 if is_halved else WHOLE)
         preset = replace(PRESETS["standard"], samples=shot.samples, denoises=False, filters_textures=False)
         return replace(shot, preset=preset, world=shot.packed.world(fixed=False))
 
@@ -69,16 +72,17 @@ class History:
             return job.changed(first_sample=self._still_frames * shot.samples % 2**32)
         # A camera that moves shifts the samples by itself.
         across, down = even_shift(self.number * (self._is_same_view and not job.jitter))
-        lengths = self._device.empty(float, job.width * job.height)
+        lengths = self._device.empty(float, math.prod(shot.film_size))
         first_sample = self.number * shot.samples % 2**32
         return job.changed(
             offset_x=across - 0.5, offset_y=down - 0.5, first_sample=first_sample, lengths=lengths, has_lengths=True
         )
 
-    def blended(self, shot: Shot, job: TraceJob, colors: Memory) -> Memory:
-        """The frame's colours with their past, which they then become."""
-        blended, kept = (self._device.empty(Vec3, colors.length) for _ in range(2))
-        blend = kernel.HistoryJob(_view_of(shot), colors=colors, blended=blended, kept=kept)
+    def blended(self, shot: Shot, job: TraceJob, colors: Memory, ratings: Memory) -> Memory:
+        """The film's colours with their past, which they then become."""
+        device, count = self._device, math.prod(shot.size)
+        blended, kept = device.empty(Vec3, count), device.empty(Vec3, count)
+        blend = kernel.HistoryJob(_view_of(shot), picture=smoothing.Dots(colors), blended=blended, kept=kept)
         if self._past:
             blend.earlier_width, blend.earlier_height = self._past.shot.size
             blend = blend.changed(earlier_view=_view_of(self._past.shot), earlier=self._past.colors)
@@ -86,9 +90,12 @@ class History:
             head_start = MOVING_FRAMES if self._given.preset.fixed else 1
             blend.present = min(PRESENT_BIAS / (self._still_frames + head_start), 1)
         else:
-            blend = blend.changed(width=job.width, height=job.height, offset_x=job.offset_x, offset_y=job.offset_y)
-            blend = blend.changed(lengths=job.lengths, exposure=shot.exposure, filters=not job.jitter)
-        self._device.launch(kernel.refine if self._still_frames else kernel.reproject, blend, colors.length)
+            room = device.empty(smoothing.Dot, count), device.empty(float, count)
+            layout = job.width, job.height, shot.chessboard, shot.exposure, job.offset_x, job.offset_y
+            picture = smoothing.Dots(colors, *room, *layout)
+            device.launch(smoothing.fill_in, picture, count)
+            blend = blend.changed(picture=picture, ratings=ratings, lengths=job.lengths, filters=not job.jitter)
+        device.launch(kernel.refine if self._still_frames else kernel.reproject, blend, count)
         self._past = Past(self._given, self._basis, kept, self.number, self._still_frames)
         return blended
 

@@ -61,7 +61,7 @@ class Schedule:
         self._job = history.aim(shot, self._job) if history else self._job
         for count in self._lit_rounds(shot, film, history):
             self._trace(count, 0)
-        color, samples, alpha = film.colors, film.taken / film.pixel_count, None
+        color, ratings, samples, alpha = film.colors, film.ratings, film.taken / math.prod(shot.size), None
         if film.has_guides:
             albedo, normal, background, noise = film.seen()
             alpha = np.clip(1 - background, 0, 1) if settings.transparent else None
@@ -70,7 +70,8 @@ class Schedule:
             del film  # With the next line, this makes room for the denoiser.
             self._film, self._job = None, self._job.changed(tasks=0, samples=0, guides=0, cache=0, photons=0)
             color.write(self._denoised(shot, images).reshape(-1, 3))
-        return Picture(history.blended(shot, self._job, color) if history else color, alpha, self._rays(), samples)
+        color = history.blended(shot, self._job, color, ratings) if history else color
+        return Picture(color, alpha, self._rays(), samples)
 
     def light(self, shot: Shot) -> TraceJob:
         """The tracing kernel's arguments for a shot's first samples, with their stored light."""
@@ -79,9 +80,9 @@ class Schedule:
 
     def _start(self, shot: Shot, denoises: bool) -> Film:
         has_guides = denoises or shot.settings.transparent
-        if self._film is None or (self._film.size, self._film.has_guides) != (shot.size, has_guides):
+        if self._film is None or (self._film.size, self._film.has_guides) != (shot.film_size, has_guides):
             self._film = None  # Frees the old one first.
-            self._film = Film(self._device, shot.size, has_guides)
+            self._film = Film(self._device, shot.film_size, has_guides)
         film, self._shot = self._film, shot
         self._job = shot.job().changed(
             tasks=film.tasks, samples=film.samples, guides=film.guides, has_guides=has_guides
@@ -92,7 +93,7 @@ class Schedule:
     def _lit_rounds(self, shot: Shot, film: Film, history: History | None) -> Iterator[int]:
         """Plans each round of samples and stores the light that it needs. The caller traces so many."""
         preset, wanted = shot.preset, shot.samples * film.pixel_count
-        probes = preset.probes * wanted if shot.packed.features & LIT else 0
+        probes = preset.probes * shot.samples * math.prod(shot.size) if shot.packed.features & LIT else 0
         photons = preset.photons * wanted * (shot.world.lights.caster_count > 0)
         stored, kept = (self._stored_light, history.light_kept) if history else (StoredLight(self._device), None)
         if probes:

@@ -12,7 +12,7 @@ from pellucid.kernel.grid import Grid
 from pellucid.kernel.language import u64
 from pellucid.kernel.light_cache import LightCache
 from pellucid.kernel.ray import FOLLOW_ALL, FOLLOW_FIRST, FOLLOW_REFRACTED
-from pellucid.kernel.walk import Policy, TraceJob
+from pellucid.kernel.walk import WHOLE, Policy, TraceJob, film_width
 from pellucid.kernel.world import World
 from pellucid.render.packing.world import PackedWorld
 from pellucid.render.presets import Preset
@@ -28,6 +28,7 @@ class Shot:
     Attributes:
         views: A table of `kernel.walk.View`. Their pictures, each of the settings' size, lie one under another.
         exposure: The scene's own, without the user's stops. It tells kernels what counts as bright.
+        chessboard: Which pixels are traced, as `kernel.walk` has it.
     """
 
     device: Device
@@ -37,6 +38,7 @@ class Shot:
     settings: Settings
     preset: Preset
     exposure: float
+    chessboard: int = WHOLE
 
     @property
     def samples(self) -> int:
@@ -47,6 +49,11 @@ class Shot:
     def size(self) -> tuple[int, int]:
         """The width and height of all the views together."""
         return self.settings.size[0], self.settings.size[1] * len(self.views)
+
+    @property
+    def film_size(self) -> tuple[int, int]:
+        """The same for the pixels that are traced."""
+        return film_width(self.size[0], self.chessboard), self.size[1]
 
     @property
     def features(self) -> int:
@@ -83,6 +90,7 @@ class Shot:
             width=settings.size[0],
             height=settings.size[1],
             view_count=len(self.views),
+            chessboard=self.chessboard,
             seed=settings.seed * 0x9E3779B1 % 2**32,
             jitter=self.samples > 1 or not preset.fixed,
         )
