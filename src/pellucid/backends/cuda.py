@@ -21,6 +21,8 @@ from pellucid.kernel import language, search
 from pellucid.kernel.language import Kernel, Record, Work, thread_count, thread_number
 
 RUNS_PER_BLOCK, LONGEST_RUN = 8, 32  # Runs of items are short enough that the warps finish together.
+COUNTERS = 1024  # Each launch takes the next, so that they are seldom cleared.
+LARGEST_JOB = 4096  # Bytes. A kernel's arguments can take no more.
 POOLED_MEMORY = 1 << 30  # Bytes that the driver may keep for reuse.
 LEAST_PINNED = 1 << 20  # Bytes. Smaller reads gain nothing from page-locked memory.
 MOST_PINNED = 1 << 30  # Bytes. Frames that a program keeps beyond this get ordinary memory.
@@ -152,7 +154,12 @@ class Cuda(Device):
     def __init__(self, target: Target | None = None) -> None:
         self.driver = open_driver()
         self.target = target or self.driver.target
-        self._counter = self.empty(int, 1)
+        self._counters, self._launches = self.empty(int, COUNTERS), 0
+        self._job, self._counter = ctypes.create_string_buffer(LARGEST_JOB), ctypes.c_uint64()
+        self._run, self._count = ctypes.c_int32(), ctypes.c_int32()
+        self._arguments = (ctypes.c_void_p * 4)(
+            *map(ctypes.addressof, (self._job, self._counter, self._run, self._count))
+        )
 
     def allocate(self, dtype: np.dtype[Any], length: int) -> GpuMemory:
         return GpuMemory(self.driver, dtype, length)
@@ -162,11 +169,14 @@ class Cuda(Device):
         blocks = min(math.ceil(count / build.GPU_BLOCK), resident_blocks)
         if not blocks:
             return
-        self._counter.clear()
-        run = min(count // (blocks * RUNS_PER_BLOCK), LONGEST_RUN)
-        arguments = job.packed(), np.array(self._counter.address, np.uint64), *np.array([[run], [count]], np.int32)
-        pointers = np.array([each.ctypes.data for each in arguments], np.uint64)
-        self.driver("cuLaunchKernel", function, blocks, 1, 1, build.GPU_BLOCK, 1, 1, 0, 0, pointers.ctypes.data, 0)
+        turn = self._launches % COUNTERS
+        if turn == 0:
+            self._counters.clear()
+        self._launches += 1
+        self._job.raw, self._counter.value = job.packed().tobytes(), self._counters.address + 4 * turn
+        self._run.value, self._count.value = min(count // (blocks * RUNS_PER_BLOCK), LONGEST_RUN), count
+        arguments = ctypes.addressof(self._arguments)
+        self.driver("cuLaunchKernel", function, blocks, 1, 1, build.GPU_BLOCK, 1, 1, 0, 0, arguments, 0)
 
     def wait(self) -> None:
         self.driver("cuStreamSynchronize", 0)

@@ -11,6 +11,7 @@ Most functions here are declarations. `backends.compiler` gives them their bodie
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -121,7 +122,9 @@ class Record:
 
     def _values(self) -> tuple[Any, ...]:
         values = (dict.fromkeys(self.fields, 0) | vars(self)).values()
-        return tuple(each._values() if isinstance(each, Record) else getattr(each, "address", each) for each in values)
+        return tuple(
+            [each._values() if isinstance(each, Record) else getattr(each, "address", each) for each in values]
+        )
 
 
 def is_record(annotation: Any) -> bool:
@@ -129,6 +132,7 @@ def is_record(annotation: Any) -> bool:
     return isinstance(annotation, type) and issubclass(annotation, Record)
 
 
+@cache
 def dtype_of(annotation: Any) -> np.dtype[Any]:
     """How NumPy stores a value of this kernel type."""
     if get_origin(annotation) in (Table, Buffer):

@@ -26,6 +26,7 @@ from pellucid.kernel.grid import (
 from pellucid.kernel.language import (
     Buffer,
     Record,
+    Table,
     Vec3,
     Work,
     advance,
@@ -94,11 +95,17 @@ class LightCache(Record):
 
 
 class FilterJob(Record):
-    cache: LightCache
+    """A frame launches dozens, so the cache is uploaded once for them all."""
+
+    caches: Table[LightCache]  # Of one.
     level: int
+    undo: bool
+
+
+class CarryJob(Record):
+    cache: LightCache
     earlier: LightCache
     kept: float  # The share of the earlier cache's samples that carries over.
-    undo: bool
 
 
 def open_cell(cache: LightCache, patch: Patch, level: int) -> int:
@@ -175,7 +182,7 @@ def cached_light(cache: LightCache, patch: Patch, level: int) -> tuple[Vec3, Vec
 
 def sum_upwards(job: FilterJob, work: Work) -> None:
     """Adds the samples of one level to the level above or, to `undo` that, takes them out again."""
-    cache = job.cache
+    cache = job.caches[0]
     for slot in work:
         if cache.levels[slot] != LEVEL_BIAS + job.level:
             continue
@@ -188,7 +195,7 @@ def sum_upwards(job: FilterJob, work: Work) -> None:
                 atomic_add(sums_of(cache, parent, 0), index, -amount if job.undo else amount)
 
 
-def carry_over(job: FilterJob, work: Work) -> None:
+def carry_over(job: CarryJob, work: Work) -> None:
     """Starts a cache with a share of the samples of the last frame's. Cells that are no longer seen die out."""
     earlier = job.earlier
     for old in work:
@@ -219,7 +226,7 @@ def mean_of(cache: LightCache, slot: int, layer: int) -> tuple[Vec3, float, floa
 
 def predict(job: FilterJob, work: Work) -> None:
     """Gives the cells of one level the light of the level above, which is finished."""
-    cache = job.cache
+    cache = job.caches[0]
     for slot in work:
         if cache.levels[slot] != LEVEL_BIAS + job.level:
             continue
@@ -249,7 +256,7 @@ def predict(job: FilterJob, work: Work) -> None:
 
 def correct(job: FilterJob, work: Work) -> None:
     """Moves each cell of one level towards its own mean: a Wiener filter, judged over the cell and its neighbours."""
-    cache = job.cache
+    cache = job.caches[0]
     for slot in work:
         if cache.levels[slot] != LEVEL_BIAS + job.level:
             continue

@@ -89,7 +89,7 @@ class StoredLight:
             size = cell_pixels * self._coarsening
             job.cache = self._empty_cache(shot.grid(size), slots, size, photons > 0)
             if earlier:
-                carried = kernel.FilterJob(job.cache, earlier=earlier, kept=kept)
+                carried = kernel.CarryJob(job.cache, earlier, kept)
                 self._device.launch(kernel.carry_over, carried, earlier.grid.mask + 1)
             self._probe(job, trace, probes, photons)
             if self._filter(job.cache, slots):
@@ -100,8 +100,9 @@ class StoredLight:
 
     def _take_apart(self, cache: kernel.LightCache) -> None:
         """Leaves each sample of the last cache only in the cell that it landed in."""
+        table = self._device.upload(cache.packed())
         for level in reversed(self._levels[:-1]):
-            self._device.launch(kernel.sum_upwards, kernel.FilterJob(cache, level, undo=True), cache.grid.mask + 1)
+            self._device.launch(kernel.sum_upwards, kernel.FilterJob(table, level, undo=True), cache.grid.mask + 1)
 
     def _empty_cache(self, grid: Grid, slots: int, cell_pixels: float, has_caustics: bool) -> kernel.LightCache:
         return kernel.LightCache(
@@ -138,11 +139,12 @@ class StoredLight:
         used, highest, lowest = census.read().tolist()
         cache.top_level = highest - kernel.LEVEL_BIAS + LEVELS_ABOVE
         levels = self._levels = range(kernel.LEVEL_BIAS - lowest, cache.top_level + 1) if used else range(0)
+        table = self._device.upload(cache.packed())
         for level in levels[:-1]:
-            self._device.launch(kernel.sum_upwards, kernel.FilterJob(cache, level), slots)
+            self._device.launch(kernel.sum_upwards, kernel.FilterJob(table, level), slots)
         if census.read()[kernel.CELLS_USED] > FULLEST * slots:
             return False
         for level in reversed(levels):
-            self._device.launch(kernel.predict, kernel.FilterJob(cache, level), slots)
-            self._device.launch(kernel.correct, kernel.FilterJob(cache, level), slots)
+            self._device.launch(kernel.predict, kernel.FilterJob(table, level), slots)
+            self._device.launch(kernel.correct, kernel.FilterJob(table, level), slots)
         return True

@@ -1,5 +1,7 @@
 """Transforms from a position, a rotation and a scale."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -11,8 +13,13 @@ def placement(position: ArrayLike = 0.0, rotation: ArrayLike = 0.0, scale: Array
 
     `rotation` is in degrees about the fixed X, Y and Z axes, in that order, counter-clockwise as seen from their tips.
     """
-    matrix = np.diag([*triple("scale", scale), 1.0])
-    for rows, angle in zip(([1, 2], [2, 0], [0, 1]), np.radians(triple("rotation", rotation)), strict=True):
-        matrix[rows] = np.array([(np.cos(angle), -np.sin(angle)), (np.sin(angle), np.cos(angle))]) @ matrix[rows]
-    matrix[:3, 3] = triple("position", position)
-    return matrix
+    scales, angles = triple("scale", scale), [*map(math.radians, triple("rotation", rotation))]
+    (cos_x, cos_y, cos_z), (sin_x, sin_y, sin_z) = map(math.cos, angles), map(math.sin, angles)
+    x, y, z = triple("position", position)
+    turned = [
+        (cos_z * cos_y, cos_z * sin_y * sin_x - sin_z * cos_x, cos_z * sin_y * cos_x + sin_z * sin_x, x),
+        (sin_z * cos_y, sin_z * sin_y * sin_x + cos_z * cos_x, sin_z * sin_y * cos_x - cos_z * sin_x, y),
+        (-sin_y, cos_y * sin_x, cos_y * cos_x, z),
+        (0, 0, 0, 1),
+    ]
+    return np.multiply(turned, (*scales, 1.0)) + 0.0  # The sum turns -0 into 0.

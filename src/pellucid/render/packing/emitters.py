@@ -59,7 +59,7 @@ def emitting_triangles(geometry: Geometry, parts: Parts, exposure: float) -> tup
         of_faces[-1][faces - faces[0]] = light_count + np.arange(len(faces))
         lights.append(table)
         light_count, face_count = light_count + len(faces), face_count + len(of_faces[-1])
-    return np.concatenate(lights, dtype=Light.dtype), np.concatenate(of_faces)
+    return np.concatenate(lights, out=np.zeros(light_count, Light.dtype)), np.concatenate(of_faces)
 
 
 class Casters:

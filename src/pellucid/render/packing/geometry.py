@@ -67,8 +67,11 @@ class Geometry:
 
     def has_strayed(self) -> bool:
         """Whether the objects have gone so far from the origin that they lose precision."""
+        least_size = (self.boxes[:, 1] - self.boxes[:, 0]).max(axis=1).min(initial=np.inf) / 2
+        if np.abs(self.boxes).max(initial=0) < FAR_FROM_ORIGIN * least_size:
+            return False
         centre, size = _focus_of(self._listed or [])
-        return bool(self.objects and np.abs(centre - self.origin).max() > FAR_FROM_ORIGIN * size)
+        return bool(np.abs(centre - self.origin).max() > FAR_FROM_ORIGIN * size)
 
     def home(self, index: int) -> tuple[Home, int]:
         """Where the triangles of one of `objects` are, and its instance."""

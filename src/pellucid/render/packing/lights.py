@@ -48,7 +48,9 @@ class PackedLights:
         kind, leaves = table["kind"], _leaves(table)
         is_focused = table["flags"] & (SHARP if fixed else FOCUSED) > 0  # A straight shadow suits only a small light.
         radii = np.sqrt(leaves["radius_squared"][is_focused, None, None])
-        table["enclosed"][is_focused] = parts.may_enclose(leaves["centre"][is_focused, None] + radii * [[-1], [1]])
+        self._triangles, self._origin = triangles, origin
+        self._boxes = leaves["centre"][is_focused, None] + radii * [[-1], [1]]
+        self._enclosed = table["enclosed"][is_focused] = parts.may_enclose(self._boxes)
         table["enclosed"] &= (kind == LAMP) | (kind == TRIANGLE)
 
         is_sharp = _strongest(leaves, (kind == LAMP) | (kind == SUN)) if fixed else table["flags"] & SHARP > 0
@@ -69,6 +71,11 @@ class PackedLights:
             focused=self._set(leaves[is_focused])[0],
             distant_count=sum(light.kind != LAMP for light in listed),
         )
+
+    def still_hold(self, triangles: tuple[NDArray[Any], NDArray[np.int32]], parts: Parts, origin: Floats) -> bool:
+        """Whether the objects have changed in no way that matters to the lights."""
+        is_same = all(old.tobytes() == new.tobytes() for old, new in zip(self._triangles, triangles, strict=True))
+        return is_same and origin is self._origin and np.array_equal(parts.may_enclose(self._boxes), self._enclosed)
 
     def _set(self, leaves: NDArray[Any]) -> tuple[LightSet, NDArray[np.intp]]:
         if not len(leaves):

@@ -9,6 +9,8 @@ from pellucid.kernel.affine import Affine
 from pellucid.scene.transforms import Floats
 
 FLATTEST = 1e-6  # An instance is never squashed more than this, or its transform would have no inverse.
+# Where the four factors of each cofactor are, in a flat 3×3 matrix.
+FACTORS = np.array([np.roll(np.arange(9).reshape(3, 3), step, (0, 1)).ravel() for step in (2, 1, (2, 1), (1, 2))])
 
 
 def shift(offset: Floats) -> Floats:
@@ -23,7 +25,12 @@ def mirrors(transform: Floats) -> bool:
 
 def _cofactors(linear: Floats) -> Any:
     """The inverse's transpose times the determinant, which exists for flattening matrices too."""
-    return np.cross(linear[..., [1, 2, 0], :], linear[..., [2, 0, 1], :])
+    first, second, third, fourth = linear.reshape(-1, 9).T[FACTORS]
+    return (first * second - third * fourth).T.reshape(linear.shape)
+
+
+def determinants_of(linear: Floats) -> Floats:
+    return np.einsum("ni,ni->n", linear[:, 0], _cofactors(linear)[:, 0])
 
 
 def unit_scaled(linear: Floats) -> Floats:

@@ -14,6 +14,7 @@ from pellucid.kernel.media import Medium
 from pellucid.kernel.world import Part
 from pellucid.render.packing.geometry import Geometry
 from pellucid.render.packing.materials import blocks_light, casts_caustics, features_of
+from pellucid.render.packing.matrices import determinants_of
 from pellucid.scene.material import Material
 from pellucid.scene.mesh import Mesh
 from pellucid.scene.object import Object
@@ -92,10 +93,7 @@ class Parts:
         sizes = np.linalg.norm(
             np.einsum("nij,nj->ni", transforms[:, :3, :3], np.diff(self._bounds, axis=1)[:, 0]), axis=1
         )
-        rows = transforms[:, :3, :3]
-        fraction, exponent = np.frexp(
-            self._volumes * np.abs(np.einsum("ni,ni->n", rows[:, 0], np.cross(rows[:, 1], rows[:, 2])))
-        )
+        fraction, exponent = np.frexp(self._volumes * np.abs(determinants_of(transforms[:, :3, :3])))
         volumes = np.ldexp(np.rint(np.ldexp(fraction, VOLUME_BITS)), exponent)
         order = np.lexsort((-self.table["owner"][first], -volumes, self._priorities))
         ranks = np.empty(len(order) + 1, np.int32)

@@ -45,7 +45,8 @@ class PackedWorld:
         self._casters: Casters | None = None
         self._albedo: Memory | None = None
         self._lighting: tuple[Any, ...] = ()
-        self._worlds: dict[bool, tuple[World, PackedLights]] = {}
+        self._worlds: dict[bool, World] = {}
+        self._lights: dict[bool, PackedLights] = {}  # The tables of the worlds point into their memory.
         self.revision = self.look = 0
         self.follow(objects)
 
@@ -79,6 +80,8 @@ class PackedWorld:
         if lighting != self._lighting:
             if self._lighting[2:] != lighting[2:]:
                 self._sky = PackedSky(self._device, environment, exposure)
+            if self._lighting[1:] != lighting[1:]:
+                self._lights = {}
             self._lighting, self._worlds = lighting, {}
         self._rotation = rotation
         return self.world(fixed)
@@ -88,13 +91,11 @@ class PackedWorld:
         if fixed not in self._worlds:
             _, lights, _, exposure = self._lighting
             self._worlds[fixed] = self._pack(lights, self._sky, exposure, fixed)
-        world, _ = self._worlds[fixed]
+        world = self._worlds[fixed]
         world.sky = self._sky.record(self._rotation, with_blurs=fixed)
         return world
 
-    def _pack(
-        self, lights: Sequence[described.Light], sky: PackedSky, exposure: float, fixed: bool
-    ) -> tuple[World, PackedLights]:
+    def _pack(self, lights: Sequence[described.Light], sky: PackedSky, exposure: float, fixed: bool) -> World:
         geometry, parts, upload, is_lit = self.geometry, self.parts, self._device.upload, bool(self.features & LIT)
         triangles = np.zeros(0, Light.dtype), np.zeros(0, np.int32)
         if is_lit:
@@ -102,7 +103,11 @@ class PackedWorld:
             self._albedo = self._albedo or upload(
                 np.frombuffer(cached_for(fill_albedo, self._albedo_tables), np.float32)
             )
-        packed = PackedLights(self._device, lights, triangles, sky, parts, geometry.origin, fixed)
+        packed = self._lights.get(fixed)
+        if not (packed and packed.still_hold(triangles, parts, geometry.origin)):
+            packed = self._lights[fixed] = PackedLights(
+                self._device, lights, triangles, sky, parts, geometry.origin, fixed
+            )
         casters = self._aim_photons() if is_lit and packed.has_focused and not fixed else {"caster_count": 0}
         low, high = enclosing(geometry.boxes)
         margin = SCENE_MARGIN * (high - low).max()
@@ -120,7 +125,7 @@ class PackedWorld:
             high=high + margin,
             has_absorption=parts.media["absorption"].any(),
             has_dispersion=parts.media["dispersion"].any(),
-        ), packed  # The tables of the record point into its memory.
+        )
 
     def _aim_photons(self) -> dict[str, Any]:
         """The fields of `Lights` that say where photons go."""
