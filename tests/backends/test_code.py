@@ -15,7 +15,7 @@ from pellucid.backends import cuda
 from pellucid.backends.cache import compiled
 from pellucid.backends.compiler import build
 from pellucid.backends.cpu import cpu_target
-from pellucid.kernel.features import INSTANCES, LAYERS, LIT, PHOTONS, PROBES, TEXTURES
+from pellucid.kernel.features import FIXED, INSTANCES, LAYERS, LIT, PHOTONS, PROBES, TEXTURES
 from pellucid.kernel.language import Work
 from pellucid.kernel.trace import trace
 from tests.kernel.test_bvh import shoot
@@ -26,6 +26,7 @@ TIERS = {
     "lit": LIT,
     "textured": LIT | TEXTURES,
     "everything": EVERYTHING,
+    "fixed": EVERYTHING | FIXED,
     "probes": EVERYTHING | PROBES,
     "photons": EVERYTHING | PHOTONS,
 }
@@ -64,6 +65,14 @@ def test_every_kernel_compiles_to_single_precision_ptx(kernel):
 @pytest.mark.parametrize("tier", TIERS)
 def test_every_tier_of_the_tracer_compiles_to_single_precision_ptx(tier):
     assert_single_precision_ptx(trace, TIERS[tier])
+
+
+def test_gpus_before_ampere_get_none_of_its_instructions():
+    new, old = (code_for(shoot, target).decode() for target in (cuda.TARGET, cuda.TARGET_BEFORE_AMPERE))
+    assert ".target sm_70" in old
+    for instruction in "min.f16x2", "max.f16x2", "cvt.rn.f16x2":
+        assert instruction in new
+        assert instruction not in old
 
 
 def test_plain_glass_does_not_pay_for_other_materials():

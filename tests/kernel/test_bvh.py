@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from pellucid import Material, Mesh, Object, placement, shapes
+from pellucid.accel import tree
 from pellucid.backends import cuda
 from pellucid.backends.cpu import Cpu, cpu_target, host_target
 from pellucid.kernel.bvh import FINISHED, MOST_LEVELS, part_of
@@ -22,7 +23,7 @@ from pellucid.kernel.language import (
     claim_together,
     local_for_batch,
 )
-from pellucid.kernel.search import NO_HIT, Search, begin_search, pursue, search_space, traverse
+from pellucid.kernel.search import NO_HIT, Search, begin_search, has_twin, pursue, search_space, traverse
 from pellucid.kernel.world import World
 from tests.kernel.launching import dots, packed, run, unit_vectors, world_of
 
@@ -38,11 +39,13 @@ class RayJob(Record):
     any_blocker: bool
     distance: Buffer[float]
     owner: Buffer[int]
+    twinned: Buffer[bool]
 
 
 def note(job, i, hit):
     job.distance[i], job.owner[i] = hit.distance, -1
     if hit.slot != NO_HIT:
+        job.twinned[i] = has_twin(job.world.bvh, hit)
         job.owner[i] = job.world.parts[part_of(job.world.bvh.instances[hit.instance], hit.slot)].owner
 
 
@@ -86,12 +89,12 @@ def target_for(layout):
     return replace(host, lanes=lanes, leaf_width=lanes)
 
 
-@pytest.fixture(scope="module", params=["16 lanes", "8 lanes", "GPU traversal", "cuda"])
+@pytest.fixture(scope="module", params=["16 lanes", "8 lanes", "GPU traversal", "cuda", "cuda before Ampere"])
 def tracer(request):
-    if request.param != "cuda":
+    if "cuda" not in request.param:
         return Cpu(target=target_for(request.param))
     try:
-        return cuda.Cuda()
+        return cuda.Cuda(None if request.param == "cuda" else cuda.TARGET_BEFORE_AMPERE)
     except cuda.DeviceError as error:
         pytest.skip(str(error))
 
@@ -211,6 +214,66 @@ def test_no_ray_slips_through_a_shared_edge_or_vertex(tracer, build, mesh, rotat
     got = cast(tracer, build(objects), origins, (targets - origins) / distances[:, None])
     assert (got.owner == 0).all()
     np.testing.assert_allclose(got.distance, distances, rtol=DOUBT)
+
+
+@pytest.mark.parametrize("distance", [0.05, 1, 300])
+@pytest.mark.parametrize("slope", [0, 1e-6, 2e-4, 1e-2, 1])
+def test_rays_that_graze_the_boxes_find_what_is_in_them(tracer, build, slope, distance):
+    """Squares that face an axis fill their boxes, and the rays pass just inside their rims."""
+    rng, count = np.random.default_rng(0), 20_000
+    centres = rng.uniform(-1, 1, (500, 3)) * rng.choice([0.1, 1], (500, 1))
+    square = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, -1, 0), (1, 1, 0), (-1, 1, 0)]) * 0.01
+    objects = [Object(loose(centres[:, None] + square), BLOCKER)]
+    inset = 0.01 - 1e-6 * (1 + distance)
+    targets = rng.choice(centres, count) + rng.choice([-inset, inset], (count, 3)) * (1, 1, 0)
+    directions = rng.normal(size=(count, 3)).clip(-1, 1) * (slope, slope, 0) + rng.choice([-1, 1], (count, 1)) * (
+        0,
+        0,
+        1,
+    )
+    got = cast(tracer, build(objects), targets - directions * distance, directions)
+    assert (got.distance <= distance + 1e-5 * (1 + distance)).all()
+
+
+def fan(count=1000):
+    """A tilted disc of slivers, as a lathe makes the bottom of a glass."""
+    turn, spoke = np.linspace(0, 2 * np.pi, count + 1), np.arange(count)
+    positions = np.vstack([np.column_stack([np.cos(turn), 0 * turn, np.sin(turn)]), (0, 0, 0)])
+    mesh = Mesh(positions, np.column_stack([spoke + 1, spoke, np.full(count, count + 1)]))
+    return Object(mesh, BLOCKER, placement(0, (30, 20, 40)))
+
+
+def slot_count(scene):
+    return (scene.geometry.home(0)[0].grove._forest._shape.order >= 0).sum()
+
+
+def test_sliced_slivers_are_hit_everywhere_and_only_once(tracer, build):
+    rng, objects = np.random.default_rng(0), [fan()]
+    scene, corners = build(objects), rng.choice(corners_of(objects), 30_000)
+    assert slot_count(scene) > 3 * len(objects[0].mesh.triangles)
+    targets = np.einsum("ni,nij->nj", 0.05 + 0.85 * rng.dirichlet((1, 1, 1), len(corners)), corners)
+    directions = objects[0].transform[:3, 1] + 0.5 * unit_vectors(rng, len(corners))
+    got = cast(tracer, scene, targets - directions, directions)
+    np.testing.assert_allclose(got.distance, 1, atol=DOUBT)
+    assert not got.twinned.any()
+
+
+def test_slicing_keeps_to_its_budget(tracer, monkeypatch):
+    monkeypatch.setattr(tree, "LEAST_SLICE_BUDGET", 5000)
+    objects = [fan()]
+    scene = packed(tracer, objects)
+    assert 0 < slot_count(scene) - len(objects[0].mesh.triangles) <= 5000
+    assert_finds_nearest(tracer, scene, objects)
+
+
+def test_a_sliced_mesh_can_be_deformed(tracer, build):
+    objects = [fan()]
+    scene = build(objects)
+    for _ in range(2):
+        objects[0].mesh = replace(objects[0].mesh, positions=objects[0].mesh.positions[:, ::-1] + 0.3)
+        scene.follow(objects)
+        assert slot_count(scene) == len(objects[0].mesh.triangles)
+        assert_finds_nearest(tracer, scene, objects)
 
 
 def test_a_refitted_tree_follows_its_mesh(tracer, build):

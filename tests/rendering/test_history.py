@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pellucid import Material, placement, shapes
+from pellucid import Material, Texture, placement, shapes
 from tests.rendering.props import GLOW, MIRROR, add_sheet, bench, still_life
 
 LIVE = {"quality": "realtime", "history": True}
@@ -72,6 +72,53 @@ def test_what_a_mirror_shows_is_followed_as_the_camera_moves(renderer):
             moving = live.render(camera=camera, **LIVE).color
         pictures[name] = moving
     np.testing.assert_allclose(pictures["mirrored"], pictures["direct"], atol=0.01)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 7), (7, 1), (2, 2), (5, 3), (33, 18)])
+def test_a_moving_frame_has_every_pixel_in_its_place(renderer, size):
+    """It traces half of them, on each colour of the chessboard in turn."""
+    scene = bench(None, width=1)
+    ramp = Texture(np.linspace(60, 255, 256).astype(np.uint8)[None, :, None].repeat(3, axis=2))
+    add_sheet(scene, -1, replace(GLOW, emission_texture=ramp), size=16)
+    live = renderer(scene, size=size)
+    for step in range(3):
+        camera = replace(scene.cameras[0], transform=placement((0.01 * step, 0, 5)))
+        moving = live.render(camera=camera, **LIVE)
+        np.testing.assert_allclose(moving.color, live.render(camera=camera, quality="realtime").color, rtol=0.07)
+    assert moving.stats.samples == pytest.approx((size[0] + 1) // 2 / size[0] if min(size) > 1 else 1)
+    assert live.render(samples=1, **LIVE).stats.samples == 1
+
+
+def test_a_moving_edge_is_not_shifted_by_the_chessboard(renderer):
+    scene = bench(None, width=1)
+    add_sheet(scene, -1, GLOW, size=0.5)
+    live = renderer(scene, size=(32, 32))
+    for near in 0.1, 0.2:
+        color = live.render(camera=replace(scene.cameras[0], near=near), **LIVE).color[..., 0]
+        np.testing.assert_allclose([np.average(each, weights=color) for each in np.indices((32, 32))], 15.5, atol=0.02)
+
+
+def test_smoothing_joins_a_thin_line(renderer):
+    scene = bench(None, width=1)
+    scene.add(shapes.box(4, 0.8 / 48, 0.1), GLOW, placement(rotation=(0, 0, 20)))
+    live = renderer(scene, size=(48, 48))
+    plain, smooth = (
+        live.render(quality="realtime", samples=1, history=each).color[:, 4:-4, 0] for each in (False, True)
+    )
+    assert plain.max(axis=0).min() == 0
+    assert smooth.max(axis=0).min() > 0.25
+    assert smooth.sum() == pytest.approx(plain.sum(), rel=0.15)
+
+
+def test_a_still_thing_does_not_flicker_while_another_moves(renderer):
+    scene = bench(None, width=1)
+    scene.add(shapes.box(0.5, 0.5, 0.1), GLOW, placement(rotation=(0, 0, 20)))
+    mover, live, frames = scene.add(shapes.box(), GLOW), renderer(scene, size=(32, 32)), []
+    for step in range(32):
+        mover.transform = placement((3 + step, 0, 0))
+        frames.append(live.render(**LIVE).color)
+    is_edge = np.ptp(frames[16:], axis=0) > 0.01
+    assert np.abs(np.diff(frames[16:], axis=0))[:, is_edge].mean() < 0.06
 
 
 def test_a_new_material_or_setting_ends_the_history(renderer):

@@ -32,7 +32,7 @@ SPENT = -1  # In place of a link, when the tree in hand has no more nodes.
 
 # Rays differ so much in length that a warp which waited for its last would be idle most of the time.
 # So it puts down a share of its searches, to go and shade the hits of the others: less, the dearer shading is.
-LAGGARDS, LAGGARDS_IF_LIT, LAGGARDS_IF_TEXTURED = 0.25, 0.15, 0.08
+LAGGARDS, LAGGARDS_IF_LIT, LAGGARDS_IF_TEXTURED = 0.25, 0.1, 0.03
 PACK_QUORUM = 0.625  # The share of its searches that must have packs for a warp to test triangles.
 
 

@@ -12,11 +12,11 @@ from pellucid.kernel.maths import FAR, mix, normalized
 from pellucid.kernel.smoothing import Dots, beside, on_film, smoothed, soft_weight
 from pellucid.kernel.walk import View
 
-LEEWAY = 0.7  # Standard deviations of its surroundings by which the past may differ from the present.
-STILL_PAST, MOVING_PAST = 0.88, 0.45  # The past's share. It is less where the picture moves, as resampling blurs it.
+STILL_LEEWAY, MOVING_LEEWAY = 1.3, 0.7  # Standard deviations of its surroundings by which the past may differ.
+STILL_PAST, MOVING_PAST = 0.88, 0.4  # The past's share. It is less where the picture moves, as resampling blurs it.
 # Factors on that share in a solid. What a small tree shows slides over it, but the glitter of a large one stays.
 BENT_PAST, GLITTERING_PAST = 0.15, 0.8
-LARGE_TREE = 30.0  # Rays.
+LARGE_TREE = 20.0  # Rays.
 
 
 class HistoryJob(Record):
@@ -50,9 +50,10 @@ def reproject(job: HistoryJob, work: Work) -> None:
         color = smoothed(picture, x, y, aliasing) if job.filters else picture.samples[index]
         place = earlier_place(job, x + 0.5, y + 0.5, abs(length))
         if 0.0 <= place.x < job.earlier_width and 0.0 <= place.y < job.earlier_height:
-            low, high = surroundings(picture, x, y)
+            speed = min(abs(place.x - x - 0.5) + abs(place.y - y - 0.5), 1.0)
+            low, high = surroundings(picture, x, y, mix(STILL_LEEWAY, MOVING_LEEWAY, speed))
             past = minimum(maximum(resampled(job, place.x, place.y), minimum(low, color)), maximum(high, color))
-            share = mix(STILL_PAST, MOVING_PAST, min(abs(place.x - x - 0.5) + abs(place.y - y - 0.5), 1.0))
+            share = mix(STILL_PAST, MOVING_PAST, speed)
             share *= mix(BENT_PAST, GLITTERING_PAST, aliasing) if length <= 0.0 else 1.0
             old, new = share * soft_weight(picture, past), (1.0 - share) * soft_weight(picture, color)
             color = (past * old + color * new) / (old + new)
@@ -67,7 +68,7 @@ def aliasing_at(job: HistoryJob, x: int, y: int) -> float:
     return min(rays / (3 * LARGE_TREE), 1.0) if job.filters else 0.0
 
 
-def surroundings(picture: Dots, x: int, y: int) -> tuple[Vec3, Vec3]:
+def surroundings(picture: Dots, x: int, y: int, deviations: float) -> tuple[Vec3, Vec3]:
     """The least and the most that a pixel's past may be."""
     sums, squares, weights = Vec3(0.0), Vec3(0.0), 0.0
     for neighbour in range(9):
@@ -75,7 +76,7 @@ def surroundings(picture: Dots, x: int, y: int) -> tuple[Vec3, Vec3]:
         sums, squares = sums + dot.weighted, squares + dot.weighted * (dot.weighted * (1.0 / dot.weight))
         weights += dot.weight
     mean = sums / weights
-    leeway = root(maximum(squares / weights - mean * mean, 0.0)) * LEEWAY
+    leeway = root(maximum(squares / weights - mean * mean, 0.0)) * deviations
     return maximum(mean - leeway, 0.0), mean + leeway
 
 

@@ -2,10 +2,9 @@
 
 from pellucid.kernel.bsdf import Bounce, sample_base
 from pellucid.kernel.cast import cast_sample
-from pellucid.kernel.interface import disperses, index_ratio, index_ratio_at, lobes_of, presence
+from pellucid.kernel.interface import index_ratio_for, lobes_of, presence
 from pellucid.kernel.language import Buffer, Record, Vec3, Work, copy, local
-from pellucid.kernel.optics import wavelength_of
-from pellucid.kernel.ray import Ray, channel_of
+from pellucid.kernel.ray import Ray
 from pellucid.kernel.search import NO_HIT, traverse
 from pellucid.kernel.surface import surface_at
 from pellucid.kernel.trace import step, travel
@@ -71,9 +70,7 @@ def describe_hit(job: TraceJob, walk: Walk, ray: Ray, noted: Step) -> None:
         return
     travel(world, ray, hit.distance)
     surface = surface_at(world, ray, hit, job.policy.sharpness)
-    noted.eta = index_ratio(world, surface)
-    if disperses(world, surface) and channel_of(ray) >= 0:
-        noted.eta = index_ratio_at(world, surface, wavelength_of(channel_of(ray), walk.hue))
+    noted.eta = index_ratio_for(world, surface, ray, walk.hue)
     lobes = lobes_of(world, ray, surface, noted.eta)
     lobes.tint = Vec3(1.0)  # A tint shows in the next ray's weight, and is no part of the split.
     reflected, refracted = Bounce(), Bounce()

@@ -3,8 +3,8 @@
 from pellucid.kernel.bsdf import Lobes, lobes_at
 from pellucid.kernel.materials import coverage
 from pellucid.kernel.media import AIR
-from pellucid.kernel.optics import index_at
-from pellucid.kernel.ray import Ray
+from pellucid.kernel.optics import index_at, wavelength_of
+from pellucid.kernel.ray import Ray, channel_of
 from pellucid.kernel.surface import Surface
 from pellucid.kernel.world import World
 
@@ -40,8 +40,12 @@ def disperses(world: World, surface: Surface) -> bool:
     return world.media[surface.before.top].dispersion + world.media[surface.beyond.top].dispersion > 0.0
 
 
-def index_ratio_at(world: World, surface: Surface, wavelength: float) -> float:
+def index_ratio_for(world: World, surface: Surface, ray: Ray, hue: float) -> float:
+    """The same for a ray that may have been dispersed."""
+    if channel_of(ray) < 0 or not disperses(world, surface):
+        return index_ratio(world, surface)
     near, far = world.media[surface.before.top], world.media[surface.beyond.top]
+    wavelength = wavelength_of(channel_of(ray), hue)
     return index_at(far.ior, far.dispersion, wavelength) / index_at(near.ior, near.dispersion, wavelength)
 
 

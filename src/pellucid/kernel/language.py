@@ -186,6 +186,11 @@ def count_lanes(condition: bool) -> int:
     raise NotImplementedError
 
 
+def count_in_block(condition: bool) -> int:
+    """The same for all the warps that are launched as one block. Each waits here for the others."""
+    raise NotImplementedError
+
+
 def lanes_before(condition: bool) -> int:
     """The same, among those of them that come before this thread."""
     raise NotImplementedError

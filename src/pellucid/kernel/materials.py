@@ -121,20 +121,21 @@ def look_up(textures: Textures, image: Image, u: float, v: float, level: float) 
     start, width, height = 0, image.width, image.height
     if image.nearest and level <= 0.0:
         u, v = (min(floor(u * width), width - 1.0) + 0.5) / width, (min(floor(v * height), height - 1.0) + 0.5) / height
-    color, alpha, left = Vec3(0.0), 0.0, 1.0
-    while left > 0.0:
-        weight = left if level <= 0.0 or width * height == 1 else max(1.0 - level, 0.0)
-        if weight > 0.0:
-            x0, x1, across = neighbours(u, width, image.wrap_u)
-            y0, y1, down = neighbours(v, height, image.wrap_v)
-            for corner in range(4):
-                right, lower = corner & 1 != 0, corner & 2 != 0
-                texel = image.texels[start + (y1 if lower else y0) * width + (x1 if right else x0)]
-                share = weight * (across if right else 1.0 - across) * (down if lower else 1.0 - down)
-                texel_color, texel_alpha = decoded(textures, texel, image.role <= SHEEN_COLOR)
-                color, alpha = color + texel_color * share, alpha + texel_alpha * share
+    while level >= 1.0 and width * height > 1:  # Apart from the reading, which a GPU's threads then do together.
+        start, width, height, level = start + width * height, (width + 1) >> 1, (height + 1) >> 1, level - 1.0
+    coarser = max(level, 0.0) if width * height > 1 else 0.0
+    color, alpha = Vec3(0.0), 0.0
+    for step in range(2 if coarser > 0.0 else 1):
+        weight = 1.0 - coarser if step == 0 else coarser
+        x0, x1, across = neighbours(u, width, image.wrap_u)
+        y0, y1, down = neighbours(v, height, image.wrap_v)
+        for corner in range(4):
+            right, lower = corner & 1 != 0, corner & 2 != 0
+            texel = image.texels[start + (y1 if lower else y0) * width + (x1 if right else x0)]
+            share = weight * (across if right else 1.0 - across) * (down if lower else 1.0 - down)
+            texel_color, texel_alpha = decoded(textures, texel, image.role <= SHEEN_COLOR)
+            color, alpha = color + texel_color * share, alpha + texel_alpha * share
         start, width, height = start + width * height, (width + 1) >> 1, (height + 1) >> 1
-        left, level = left - weight, level - 1.0
     return color, alpha
 
 

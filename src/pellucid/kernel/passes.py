@@ -3,9 +3,8 @@
 from pellucid.kernel.affine import Affine, transform_point, transform_vector
 from pellucid.kernel.cast import pixel_of
 from pellucid.kernel.language import Buffer, Record, Table, Vec3, advance, float_from
-from pellucid.kernel.maths import TINY, cross, dot, largest, normalized
 from pellucid.kernel.ray import TURNED, Ray, has
-from pellucid.kernel.surface import Surface, triangle_at
+from pellucid.kernel.surface import Surface
 from pellucid.kernel.walk import TraceJob, View
 from pellucid.kernel.world import World
 
@@ -173,14 +172,7 @@ def shift_of(world: World, move: Move, surface: Surface) -> Vec3:
     """How far a point goes by the next frame."""
     if not move.deforms:
         return transform_point(move.rigid, surface.point)
-    triangle = triangle_at(world, surface.slot, surface.instance, 0.0)
-    vertices, offset = (
-        advance(world.bvh.instances[surface.instance].indices, 3 * surface.face),
-        surface.point - triangle.a,
-    )
-    area = cross(triangle.edge_b, triangle.edge_c)
-    dual = normalized(area / max(largest(abs(area)), TINY)) / max(triangle.twice_area, TINY)
-    b, c = dot(cross(offset, triangle.edge_c), dual), dot(cross(triangle.edge_b, offset), dual)
+    vertices = advance(world.bvh.instances[surface.instance].indices, 3 * surface.face)
     at_a = move.shifts[vertices[0] - move.first_vertex]
     at_b, at_c = move.shifts[vertices[1] - move.first_vertex], move.shifts[vertices[2] - move.first_vertex]
-    return at_a + (at_b - at_a) * b + (at_c - at_a) * c
+    return at_a + (at_b - at_a) * surface.b + (at_c - at_a) * surface.c

@@ -11,9 +11,9 @@ from pellucid.kernel.maths import LN_2, TINY, average, largest, mix
 from pellucid.kernel.walk import WHOLE, film_width, is_traced
 
 BRIGHT = 1.5  # Times display white. Brighter samples count for less, or each would smear its light over its neighbours.
-LEAST_STEP = 1e-3  # A squared difference, as it is displayed, that still counts as agreement.
+LEAST_STEP = 0.01  # A squared difference, as it is displayed, that still counts as agreement.
 # Halvings of a sample's weight at one pixel from the centre: as a rule, where large trees alias, and along a line.
-SHARP, SOFT, ALONG = 3.2, 1.8, 0.2
+SHARP, SOFT, ALONG = 3.6, 1.4, 0.15
 LEAST_SLOPES = 1e-4  # Fainter lines are not followed.
 REACH = 2  # Pixels.
 
@@ -52,15 +52,12 @@ def shown(picture: Dots, color: Vec3) -> Vec3:
 
 def pair(picture: Dots, x: int, y: int, across: int, down: int) -> tuple[Vec3, float]:
     """The mean of two opposite neighbours, and how far they disagree. At the border the inner one stands for both."""
-    one = picture.samples[on_film(picture, abs_of(x - across), abs_of(y - down))]
-    far_x, far_y = x + across if x + across < picture.width else x - across, y + down
-    other = picture.samples[on_film(picture, far_x, far_y if far_y < picture.height else y - down)]
+    before = on_film(picture, x - across if x > 0 else across, y - down if y > 0 else down)
+    has_after = x + across < picture.width and y + down < picture.height
+    after = on_film(picture, x + across, y + down) if has_after else before
+    one, other = picture.samples[before], picture.samples[after]
     step = largest(abs(shown(picture, one) - shown(picture, other)))
     return (one + other) * 0.5, step * step + LEAST_STEP
-
-
-def abs_of(number: int) -> int:
-    return max(number, -number)
 
 
 def fill_in(picture: Dots, work: Work) -> None:

@@ -50,6 +50,8 @@ class Surface(Record):
     curvature: float  # Positive where it bulges towards the ray.
     bulge: float  # How far above the triangle the smooth surface would lie.
     twice_area: float
+    b: float  # With `c`, the weights of those corners at the point.
+    c: float
     slot: int
     instance: int
     part: int
@@ -146,7 +148,7 @@ def dress(world: World, ray: Ray, surface: Surface, triangle: Triangle, sharpnes
     b = clamp(dot(cross(offset, triangle.edge_c), dual), 0.0, 1.0)
     c = clamp(dot(cross(triangle.edge_b, offset), dual), 0.0, 1.0 - b)
     offset = triangle.edge_b * b + triangle.edge_c * c
-    surface.point = triangle.a + offset
+    surface.point, surface.b, surface.c = triangle.a + offset, b, c
 
     surface.face = face_of(placed, triangle.slot)
     face = placed.faces[triangle.slot]

@@ -5,7 +5,7 @@ from pellucid.kernel.bsdf import Lobes, straight_share
 from pellucid.kernel.bvh import FINISHED, part_of
 from pellucid.kernel.cast import cast_photon, cast_probe, cast_sample
 from pellucid.kernel.features import LIT, PHOTONS, PROBES
-from pellucid.kernel.interface import disperses, index_ratio, index_ratio_at, lobes_of, presence
+from pellucid.kernel.interface import disperses, index_ratio_for, lobes_of, presence
 from pellucid.kernel.language import (
     Buffer,
     Vec3,
@@ -24,7 +24,7 @@ from pellucid.kernel.language import (
 from pellucid.kernel.leaves import finish_probe, land_photon, land_probe, light_leaf
 from pellucid.kernel.maths import FAR, average, dot, is_finite, largest
 from pellucid.kernel.media import AIR, distance_inside, leave
-from pellucid.kernel.optics import channel_mask, transmittance, wavelength_of
+from pellucid.kernel.optics import channel_mask, transmittance
 from pellucid.kernel.ray import (
     AIMED,
     CHANNEL_SHIFT,
@@ -168,13 +168,11 @@ def arrive(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, hit: Hit) ->
         absorb_since_hole(world, ray, surface)
     is_query = has(ray, SHADOW | LOCATING)
     present = presence(world, surface, not (is_query or is_indirect(ray)) and bounces_of(ray) == 0)
-    eta = index_ratio(world, surface)
-    if disperses(world, surface) and present > 0.0 and not is_query:
-        if channel_of(ray) < 0:
-            ray.weight, ray.media = weight, media
-            disperse(walk, stack, ray)
-            return
-        eta = index_ratio_at(world, surface, wavelength_of(channel_of(ray), walk.hue))
+    if disperses(world, surface) and present > 0.0 and not is_query and channel_of(ray) < 0:
+        ray.weight, ray.media = weight, media
+        disperse(walk, stack, ray)
+        return
+    eta = index_ratio_for(world, surface, ray, walk.hue)
     ray.media, ray.flags = surface.before, ray.flags + (1 << DEPTH_SHIFT)
     if not uses(PHOTONS) and world.lights.balls.leaves > 0 and has(ray, TURNED) and not is_query:
         collect(job, walk, ray, ray.weight * lamps_passed(world, ray, hit.distance) * radiance_scale(world, ray))

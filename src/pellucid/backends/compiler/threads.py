@@ -28,6 +28,11 @@ def _vote(is_before: bool, condition: types.Type) -> Recipe:
     return Recipe(types.int32, (types.boolean,), emit)
 
 
+def _count_in_block(condition: types.Type) -> Recipe:
+    signature, text = ir.FunctionType(INDEX, [ir.IntType(1)]), "barrier.red.popc.u32 $0, 0, $1;"
+    return Recipe(types.int32, (types.boolean,), lambda b, holds: b.asm(signature, text, "=r,b", [holds], True))
+
+
 def _from_first_lane(kind: types.Type) -> Recipe:
     def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
         return call_llvm(builder, "llvm.nvvm.shfl.sync.idx.i32", INDEX, WHOLE_WARP, value, INDEX(0), LAST_LANE)
@@ -48,11 +53,13 @@ def typers(target: Target) -> dict[Any, Typer]:
     if not target.is_gpu:
         return {
             language.count_lanes: TYPERS[int],
+            language.count_in_block: TYPERS[int],
             language.lanes_before: lambda kind: Recipe(types.int32, (kind,), lambda builder, holds: INDEX(0)),
             language.from_first_lane: TYPERS[int],
         }
     return {
         language.count_lanes: partial(_vote, False),
+        language.count_in_block: _count_in_block,
         language.lanes_before: partial(_vote, True),
         language.from_first_lane: _from_first_lane,
         language.thread_number: lambda: Recipe(types.int32, (), _thread_number),
