@@ -20,7 +20,8 @@ from pellucid.errors import DeviceError
 from pellucid.kernel import language, search
 from pellucid.kernel.language import Kernel, Record, Work, thread_count, thread_number
 
-RUNS_PER_BLOCK, LONGEST_RUN = 8, 32  # Runs of items are short enough that the warps finish together.
+WARP = 32  # Threads.
+RUNS_PER_WARP, LONGEST_RUN = 4, 32  # Runs of items are short enough that the warps finish together.
 COUNTERS = 1024  # Each launch takes the next, so that they are seldom cleared.
 LARGEST_JOB = 4096  # Bytes. A kernel's arguments can take no more.
 POOLED_MEMORY = 1 << 30  # Bytes that the driver may keep for reuse.
@@ -166,7 +167,8 @@ class Cuda(Device):
 
     def launch(self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: Pulse | None = None) -> None:
         function, resident_blocks = self._function(kernel, features)
-        blocks = min(math.ceil(count / build.GPU_BLOCK), resident_blocks)
+        threads = build.gpu_block(features)
+        blocks = min(math.ceil(count / threads), resident_blocks)
         if not blocks:
             return
         turn = self._launches % COUNTERS
@@ -174,9 +176,12 @@ class Cuda(Device):
             self._counters.clear()
         self._launches += 1
         self._job.raw, self._counter.value = job.packed().tobytes(), self._counters.address + 4 * turn
-        self._run.value, self._count.value = min(count // (blocks * RUNS_PER_BLOCK), LONGEST_RUN), count
+        self._run.value, self._count.value = (
+            min(count // (blocks * threads // WARP * RUNS_PER_WARP), LONGEST_RUN),
+            count,
+        )
         arguments = ctypes.addressof(self._arguments)
-        self.driver("cuLaunchKernel", function, blocks, 1, 1, build.GPU_BLOCK, 1, 1, 0, 0, arguments, 0)
+        self.driver("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, 0, arguments, 0)
 
     def wait(self) -> None:
         self.driver("cuStreamSynchronize", 0)
@@ -187,6 +192,6 @@ class Cuda(Device):
         if key not in driver.functions:
             ptx = compiled(kernel, self.target, features, self.announce_compiling)
             function = driver("cuModuleGetFunction", driver("cuModuleLoadData", ptx + b"\0"), build.ENTRY.encode())
-            blocks = driver("cuOccupancyMaxActiveBlocksPerMultiprocessor", function, build.GPU_BLOCK, 0)
+            blocks = driver("cuOccupancyMaxActiveBlocksPerMultiprocessor", function, build.gpu_block(features), 0)
             driver.functions[key] = function, blocks * driver.attribute("MULTIPROCESSOR_COUNT")
         return driver.functions[key]

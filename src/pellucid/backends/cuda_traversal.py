@@ -5,7 +5,7 @@ A search goes on through the nodes while the packs that it has met wait, so that
 
 from pellucid.kernel.bvh import FINISHED, MOST_LEVELS, Bvh, corners_of
 from pellucid.kernel.compact import Aim, aim_of, has_any, meet_children, node_at, take
-from pellucid.kernel.features import INSTANCES, LIT, TEXTURES
+from pellucid.kernel.features import INSTANCES, LIT
 from pellucid.kernel.language import (
     ON_CHIP,
     Buffer,
@@ -31,8 +31,7 @@ SEARCH_SPACE = STACK_SIZE * 8  # Bytes.
 SPENT = -1  # In place of a link, when the tree in hand has no more nodes.
 
 # Rays differ so much in length that a warp which waited for its last would be idle most of the time.
-# So it puts down a share of its searches, to go and shade the hits of the others: less, the dearer shading is.
-LAGGARDS, LAGGARDS_IF_LIT, LAGGARDS_IF_TEXTURED = 0.25, 0.1, 0.03
+LAGGARDS, LAGGARDS_IF_LIT = 0.27, 0.17  # The share of its searches that it puts down, to shade the hits of the others.
 PACK_QUORUM = 0.625  # The share of its searches that must have packs for a warp to test triangles.
 
 
@@ -162,7 +161,7 @@ def pursue(bvh: Bvh, searches: Buffer[Search], stack: Buffer[u64]) -> None:
     if search.link != FINISHED and (search.link != 0 or search.instance != NO_HIT):
         assign(packs, Waiting(stored(stack, 0), stored(stack, 1)))
     searching = count_lanes(search.link != FINISHED)
-    few = int(searching * (LAGGARDS_IF_TEXTURED if uses(TEXTURES) else LAGGARDS_IF_LIT if uses(LIT) else LAGGARDS))
+    few = int(searching * (LAGGARDS_IF_LIT if uses(LIT) else LAGGARDS))
     while searching > few:
         visit_node(bvh, search, stack, aim, packs)
         has_packs = has_any(packs.sooner.children)

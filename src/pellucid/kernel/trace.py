@@ -17,6 +17,8 @@ from pellucid.kernel.language import (
     batch_size,
     claim_together,
     copy,
+    count_in_block,
+    count_lanes,
     local_for_batch,
     u64,
     uses,
@@ -91,9 +93,10 @@ def trace(job: TraceJob, work: Work) -> None:
                     rays += walk.rays
                     start_next(job, walk, stack, item)
             busy |= seek_top(walk, stack, search)
-        if not any_lane(busy):
-            break
         pursue(job.world.bvh, searches, space)
+        # Lit shading is more code than a GPU keeps at hand. Warps that run it together fetch it only once.
+        if (count_in_block(busy) if uses(LIT) else count_lanes(busy)) == 0:
+            break
         for index in range(batch_size()):
             walk, stack, search = walks[index], advance(stacks, index * STACK_SIZE), searches[index]
             if walk.top > 0 and search.link == FINISHED:

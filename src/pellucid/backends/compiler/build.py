@@ -8,12 +8,13 @@ from llvmlite import ir
 
 from pellucid.backends.target import Target
 from pellucid.kernel.features import INSTANCES, LIT
-from pellucid.kernel.language import RECORD_ALIGNMENT, Kernel, Work
+from pellucid.kernel.language import ON_CHIP, RECORD_ALIGNMENT, Kernel, Work
 
 ENTRY = "entry"
 # For each thread. Fewer let more threads hide the wait for memory, until shading spills too many.
 GPU_REGISTERS, GPU_REGISTERS_IF_INSTANCED, GPU_REGISTERS_IF_LIT = 96, 128, 168
-GPU_BLOCK = 64  # Threads. Small blocks waste the fewest registers.
+# Threads. Small blocks waste the fewest registers, but with LIT all that fit on a multiprocessor shade together.
+GPU_BLOCK, GPU_BLOCK_IF_LIT = 64, 384
 
 
 @cache
@@ -21,6 +22,11 @@ def _unit(target: Target) -> Any:
     from pellucid.backends.compiler.pipeline import Unit  # Numba is slow to import, and cached kernels need none of it.
 
     return Unit(target)
+
+
+def gpu_block(features: int) -> int:
+    """How many threads a block of this variant has."""
+    return GPU_BLOCK_IF_LIT if features & LIT else GPU_BLOCK
 
 
 def translate(kernel: Kernel, target: Target) -> bytes:
@@ -95,15 +101,17 @@ def _entry(kernel: Kernel, target: Target, features: int) -> str:
     if target.is_gpu:
         # The job travels by value, so that the GPU reads it from its constant cache.
         job = f"byval([{_job_type(kernel).dtype.itemsize} x i8]) align {RECORD_ALIGNMENT}"
-        convention = "ptx_kernel"
+        convention, block = "ptx_kernel", gpu_block(features)
+        shared = f"@block = constant i32 {block}\n@on_chip = addrspace(3) global [{ON_CHIP * block} x i64] undef"
         registers = GPU_REGISTERS_IF_INSTANCED if features & INSTANCES else GPU_REGISTERS
         registers = GPU_REGISTERS_IF_LIT if features & LIT else registers
         attributes = f'"denormal-fp-math-f32"="preserve-sign" "nvvm.maxnreg"="{registers}"'
     else:
-        job, convention = "noalias", ""
+        job, convention, shared = "noalias", "", ""
         attributes = '"min-legal-vector-width"="512"'
     return f"""
         @features = constant i32 {features}
+        {shared}
         declare void @kernel_body(ptr, ptr)
         define {convention} void @{ENTRY}(ptr {job} %job, ptr %counter, i32 %run, i32 %count) nounwind {attributes} {{
             %work = alloca {{ptr, i32, i32, i64}}, align {RECORD_ALIGNMENT}

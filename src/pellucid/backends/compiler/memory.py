@@ -10,8 +10,7 @@ from llvmlite import ir
 from numba import types
 
 from pellucid.backends.compiler.arithmetic import Recipe, Typer, call_llvm
-from pellucid.backends.compiler.build import GPU_BLOCK
-from pellucid.backends.compiler.threads import register
+from pellucid.backends.compiler.threads import block_size, linked, register
 from pellucid.backends.compiler.types import (
     BYTE_POINTER,
     INDEX,
@@ -188,13 +187,9 @@ def _on_chip(target: Target, items: Items, index: types.Type) -> Recipe:
     def emit(builder: ir.IRBuilder, base: ir.Value, index: ir.Value) -> ir.Value:
         if not target.is_gpu:
             return _item(builder, items, base, index)
-        shared = builder.module.globals.get("on_chip")
-        if shared is None:
-            kind = ir.ArrayType(ADDRESS, language.ON_CHIP * GPU_BLOCK)
-            shared = ir.GlobalVariable(builder.module, kind, "on_chip", SHARED_MEMORY)
-            shared.initializer = kind(ir.Undefined)
+        shared = linked(builder, "on_chip", ir.ArrayType(ADDRESS, 0), SHARED_MEMORY)
         # Threads' items interleave, so that each thread has its own bank whichever item it wants.
-        place = builder.add(builder.mul(index, INDEX(GPU_BLOCK)), register(builder, "tid.x"))
+        place = builder.add(builder.mul(index, block_size(builder)), register(builder, "tid.x"))
         return _item(builder, items, builder.addrspacecast(shared, BYTE_POINTER), place)
 
     return Recipe(items, (items, types.int32), emit)

@@ -26,8 +26,6 @@ from pellucid.backends.target import Target
 from pellucid.kernel import bvh, language
 from pellucid.kernel.language import claim
 
-FEATURES_SYMBOL = "features"
-
 
 class Operation(types.Callable, Constant):
     """The type of anything that a kernel can call. Its `value` is the Python object."""
@@ -144,8 +142,7 @@ def _lane_numbers(kind: Vector) -> Recipe:
 
 def _uses(features: types.Type) -> Recipe:
     def emit(builder: llvm_ir.IRBuilder, wanted: llvm_ir.Value) -> llvm_ir.Value:
-        module = builder.module
-        present = module.globals.get(FEATURES_SYMBOL) or llvm_ir.GlobalVariable(module, INDEX, FEATURES_SYMBOL)
+        present = threads.linked(builder, "features", INDEX)
         return builder.icmp_unsigned("!=", builder.and_(builder.load(present), wanted), INDEX(0))
 
     return Recipe(types.boolean, (types.int32,), emit)

@@ -7,7 +7,6 @@ from llvmlite import ir
 from numba import types
 
 from pellucid.backends.compiler.arithmetic import TYPERS, Recipe, Typer, call_llvm
-from pellucid.backends.compiler.build import GPU_BLOCK
 from pellucid.backends.compiler.types import INDEX
 from pellucid.backends.target import Target
 from pellucid.kernel import language
@@ -18,6 +17,15 @@ WHOLE_WARP, LAST_LANE = INDEX(-1), INDEX(31)
 def register(builder: ir.IRBuilder, name: str) -> ir.Value:
     """One of PTX's special registers."""
     return call_llvm(builder, f"llvm.nvvm.read.ptx.sreg.{name}", INDEX)
+
+
+def linked(builder: ir.IRBuilder, name: str, kind: ir.Type, address_space: int = 0) -> ir.GlobalVariable:
+    """A variable that `build.specialise` defines for each variant."""
+    return builder.module.globals.get(name) or ir.GlobalVariable(builder.module, kind, name, address_space)
+
+
+def block_size(builder: ir.IRBuilder) -> ir.Value:
+    return builder.load(linked(builder, "block", INDEX))
 
 
 def _vote(is_before: bool, condition: types.Type) -> Recipe:
@@ -41,11 +49,11 @@ def _from_first_lane(kind: types.Type) -> Recipe:
 
 
 def _thread_number(builder: ir.IRBuilder) -> ir.Value:
-    return builder.add(builder.mul(register(builder, "ctaid.x"), INDEX(GPU_BLOCK)), register(builder, "tid.x"))
+    return builder.add(builder.mul(register(builder, "ctaid.x"), block_size(builder)), register(builder, "tid.x"))
 
 
 def _thread_count(builder: ir.IRBuilder) -> ir.Value:
-    return builder.mul(register(builder, "nctaid.x"), INDEX(GPU_BLOCK))
+    return builder.mul(register(builder, "nctaid.x"), block_size(builder))
 
 
 def typers(target: Target) -> dict[Any, Typer]:
