@@ -4,7 +4,8 @@ import pytest
 from hypothesis import settings
 
 import pellucid
-from pellucid.backends.cuda import open_driver
+from pellucid.backends.cpu import Cpu
+from pellucid.backends.cuda import Cuda, open_driver
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -18,3 +19,8 @@ def device(request):
         except pellucid.DeviceError as error:
             pytest.skip(str(error))
     return request.param
+
+
+@pytest.fixture(scope="session")
+def backend(device):
+    return Cuda() if device == "cuda" else Cpu()

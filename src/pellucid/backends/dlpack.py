@@ -23,8 +23,8 @@ class DeviceArray:
     Its memory lasts for as long as it, or anything that shares it, does. Later frames leave it alone.
     """
 
-    def __init__(self, device: Device, memory: Memory, shape: tuple[int, ...]) -> None:
-        self._device, self._memory = device, memory
+    def __init__(self, device: Device, memory: Memory, shape: tuple[int, ...], start: int = 0) -> None:
+        self._device, self._memory, self._start = device, memory, start * memory.dtype.base.itemsize
         self.shape, self.dtype = shape, memory.dtype.base
 
     def __repr__(self) -> str:
@@ -36,7 +36,7 @@ class DeviceArray:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False and self._device.name != "cpu":
             raise ValueError("an array on the GPU cannot become a NumPy array without a copy")
-        return np.array(self._memory.read().reshape(self.shape), dtype, copy=copy)
+        return np.array(np.ndarray(self.shape, self.dtype, self._memory.read(), self._start), dtype, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return DEVICE_TYPES[self._device.name], 0
@@ -50,7 +50,7 @@ class DeviceArray:
         if stream not in IN_ORDER:
             self._device.wait()
         # NumPy describes the memory without touching it, and its deleter lets go of it safely from any thread.
-        capsule = np.asarray(_Span(self._memory, self.shape, self.dtype)).__dlpack__()
+        capsule = np.asarray(_Span(self._memory, self._start, self.shape, self.dtype)).__dlpack__()
         device = (ctypes.c_int32 * 2).from_address(_capsule_pointer(capsule, b"dltensor") + DEVICE_OFFSET)
         device[0], device[1] = self.__dlpack_device__()
         return capsule
@@ -59,6 +59,7 @@ class DeviceArray:
 class _Span:
     """Memory as NumPy's array interface describes it. An array that is made from it keeps it alive."""
 
-    def __init__(self, memory: Memory, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    def __init__(self, memory: Memory, start: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.memory = memory
-        self.__array_interface__ = {"data": (memory.address, False), "shape": shape, "typestr": dtype.str, "version": 3}
+        data = memory.address + start, False
+        self.__array_interface__ = {"data": data, "shape": shape, "typestr": dtype.str, "version": 3}

@@ -1,25 +1,27 @@
-"""Denoising, by Intel Open Image Denoise."""
+"""Denoising, by Intel Open Image Denoise, on the device that has the picture."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from threading import Event
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from pellucid.backends.device import Device, Memory
+from pellucid.backends.dlpack import DeviceArray
 from pellucid.errors import DeviceError
-
-Image = NDArray[np.float32]
+from pellucid.kernel import cleaning
+from pellucid.kernel.language import Vec3
 
 # Larger pictures are filtered in tiles, which also keeps the wait for a Ctrl-C short.
 WORKING_MEMORY_MB = 256
-NOISE_ALLOWANCE = 2.0  # Few samples mostly understate their variance.
-LEAST_CHANGE = 1e-6  # Squared, in display units. Noise well under this cannot be seen.
+
+Shape = tuple[int, int, int]  # Views, height and width.
 
 
-def denoise(color: Image, albedo: Image, normal: Image, threads: int | None = None) -> Image:
+def denoise(device: Device, shape: Shape, color: Memory, albedo: Memory, normal: Memory, threads: int | None) -> Memory:
     """A clean copy of linear `color`. The result is the same on any number of threads.
 
-    All three images have shape (height, width, 3). The guides should be filtered over each pixel as the colour is.
+    The guides should be filtered over each pixel as the colour is.
     """
     try:
         import mitsuba_oidn as oidn
@@ -27,46 +29,61 @@ def denoise(color: Image, albedo: Image, normal: Image, threads: int | None = No
         hint = "it needs the mitsuba-oidn package and, on Linux, libatomic; or turn denoise off"
         raise DeviceError(f"the denoiser cannot be loaded ({error}): {hint}") from None
 
-    result = np.empty(color.shape, np.float32)
-    abandoned = Event()
+    output = device.empty(Vec3, color.length)
+    memories = {"color": color, "albedo": albedo, "normal": normal, "output": output}
+    device.wait()
     try:
-        device = oidn.Device(oidn.DeviceType.CPU)
-        device.num_threads = threads or 0
-        network = device.new_filter("RT")
-        for name, image in {"color": color, "albedo": albedo, "normal": normal, "output": result}.items():
-            network.set_image(name, np.ascontiguousarray(image, np.float32))
-        network.hdr = True
-        network.max_memory_mb = WORKING_MEMORY_MB
-        network.set_progress_monitor(lambda _: not abandoned.is_set())
-        # Python handles Ctrl-C on the calling thread only, so that one waits while another filters.
-        with ThreadPoolExecutor(1) as worker:
-            try:
-                worker.submit(network.execute).result()
-            finally:
-                abandoned.set()
+        network = _network_on_gpu(oidn) if device.name == "cuda" else None
+        if network:
+            network.max_memory_mb = WORKING_MEMORY_MB * device.scale
+            for view in range(shape[0]):
+                _filter(network, {name: _image(device, each, shape, view) for name, each in memories.items()})
+        else:
+            images = {name: each.read().reshape(*shape, 3) for name, each in memories.items()}
+            _filter_on_host(oidn, images, threads)
+            output.write(images["output"].reshape(-1, 3))
     except oidn.Error as error:
         raise DeviceError(f"denoising failed: {error}") from None
-    return result
+    return output
 
 
-def within_noise(color: Image, smooth: Image, noise: Image, exposure: float) -> Image:
-    """Goes from `color` towards `smooth` only as far as noise explains the difference, which keeps what was exact.
-
-    `noise` is each pixel's variance as it is displayed. The result takes the place of `smooth`.
-    """
-    raw_level, smooth_level = (
-        np.sqrt(np.clip(image @ np.full(3, exposure / 3, np.float32), 0, 1)) for image in (color, smooth)
-    )
-    change = _blurred(np.square(smooth_level - raw_level)) + LEAST_CHANGE
-    smooth -= color
-    smooth *= np.minimum(NOISE_ALLOWANCE * _blurred(noise) / change, 1)[..., None]
-    smooth += color
-    return smooth
+def _network_on_gpu(oidn: Any) -> Any:
+    """None if the denoiser does not support the GPU, as with those before Turing."""
+    with suppress(oidn.Error):
+        return oidn.Device.cuda().new_filter("RT")
+    return None
 
 
-def _blurred(image: Image) -> Image:
-    """The mean over 5×5 pixels."""
-    for _ in range(2):
-        padded = np.pad(image, ((2, 2), (0, 0)), "edge")
-        image = (padded[:-4] + padded[1:-3] + padded[2:-2] + padded[3:-1] + padded[4:]).T / 5
-    return image
+def _image(device: Device, memory: Memory, shape: Shape, view: int) -> DeviceArray:
+    _, height, width = shape
+    return DeviceArray(device, memory, (height, width, 3), start=view * height * width * 3)
+
+
+def _filter(network: Any, images: dict[str, Any]) -> None:
+    for name, image in images.items():
+        network.set_image(name, image)
+    network.hdr = True
+    network.execute()
+
+
+def _filter_on_host(oidn: Any, images: dict[str, Any], threads: int | None) -> None:
+    """Python handles Ctrl-C on the calling thread only, so that one waits while another filters."""
+    processor, abandoned = oidn.Device(oidn.DeviceType.CPU), Event()
+    processor.num_threads = threads or 0
+    network = processor.new_filter("RT")
+    network.max_memory_mb = WORKING_MEMORY_MB
+    network.set_progress_monitor(lambda _: not abandoned.is_set())
+    with ThreadPoolExecutor(1) as worker:
+        try:
+            for view in range(len(images["color"])):
+                worker.submit(_filter, network, {name: each[view] for name, each in images.items()}).result()
+        finally:
+            abandoned.set()
+
+
+def hold_to_noise(device: Device, shape: Shape, color: Memory, smooth: Memory, noise: Memory, exposure: float) -> None:
+    """Moves `smooth` back towards `color`, where they differ by more than `noise` explains."""
+    count, (_, height, width) = math.prod(shape), shape
+    job = cleaning.CheckJob(color, smooth, noise, device.empty(float, count), width, height, exposure)
+    device.launch(cleaning.measure_changes, job, count)
+    device.launch(cleaning.hold_to_noise, job, count)

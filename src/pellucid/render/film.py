@@ -2,17 +2,26 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pellucid.backends.device import Device
+from pellucid.backends.device import Device, Memory
+from pellucid.kernel import cleaning, plan
 from pellucid.kernel import film as kernel
-from pellucid.kernel import plan
 from pellucid.kernel.language import Vec3, u64
 from pellucid.kernel.walk import Guide, Sample
 
 LEAST_ROUND = 1 << 21  # Samples. Rounds bound the memory in use, but each ends with threads waiting for the last.
+
+
+class Seen(NamedTuple):
+    """The outputs of `kernel.cleaning.GuideJob`."""
+
+    albedo: Memory
+    normal: Memory
+    alpha: Memory
+    noise: Memory
 
 
 class Film:
@@ -97,16 +106,9 @@ class Film:
         yield count
         launch(kernel.develop, self._job, self.pixel_count)
 
-    def color(self) -> NDArray[np.float32]:
-        """Each pixel's mean. The next picture leaves it alone."""
-        return self.colors.read().reshape(*self.size[::-1], 3)
-
-    def seen(self) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.float32], NDArray[np.float32]]:
-        """The means of the guides: albedo, normal, and the share that is background. Then each pixel's noise.
-
-        That is its variance as it is displayed.
-        """
-        totals, ratings = (each.read().reshape(self.size[::-1]) for each in (self._guide_totals, self.ratings))
-        doubt = ratings["doubt"]
-        albedo, normal = totals["albedo"] * doubt[..., None], totals["normal"] * doubt[..., None]
-        return albedo, normal, totals["background"] * doubt, ratings["variance"] * doubt
+    def seen(self) -> Seen:
+        """What its guides have found."""
+        seen = Seen(*(self._device.empty(kind, self.pixel_count) for kind in (Vec3, Vec3, float, float)))
+        job = cleaning.GuideJob(self._guide_totals, self.ratings, *seen)
+        self._device.launch(cleaning.average_guides, job, self.pixel_count)
+        return seen

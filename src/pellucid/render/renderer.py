@@ -157,9 +157,7 @@ class Renderer:
         next_views = shot.views if next_table is table else pack_views(self._world, next_table, settings.size, 0, 1)
         labels = label_views(shot, self._objects, shape, coming, next_views) if settings.passes else {}
         picture = self._schedule.expose(shot)
-        alpha: Any = None if picture.alpha is None else picture.alpha.reshape(shape)
-        if alpha is not None and settings.on_device:
-            alpha = DeviceArray(device, device.upload(alpha), shape)
+        alpha = picture.alpha and _delivered(DeviceArray(device, picture.alpha, shape), settings)
         return {
             "color": _delivered(DeviceArray(device, picture.color, (*shape, 3)), settings),
             "alpha": alpha,

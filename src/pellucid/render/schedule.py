@@ -1,18 +1,15 @@
 """The order of a frame's launches: stored light first, then rounds of samples, then the denoiser."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from pellucid.backends.device import Device, Memory
 from pellucid.kernel.features import LIT
 from pellucid.kernel.trace import trace
 from pellucid.kernel.walk import TraceJob
-from pellucid.render.denoise import Image, denoise, within_noise
-from pellucid.render.film import Film
+from pellucid.render.denoise import denoise, hold_to_noise
+from pellucid.render.film import Film, Seen
 from pellucid.render.history import History
 from pellucid.render.shot import Shot
 from pellucid.render.stored_light import PHOTON_ROUND, StoredLight, enough_for_cache
@@ -32,7 +29,7 @@ class Picture(NamedTuple):
     """The result of a shot. `color` is new memory, with three floats for each pixel of all its views."""
 
     color: Memory
-    alpha: NDArray[np.float32] | None
+    alpha: Memory | None
     rays: int
     samples: float
 
@@ -63,13 +60,12 @@ class Schedule:
             self._trace(count, 0)
         color, ratings, samples, alpha = film.colors, film.ratings, film.taken / math.prod(shot.size), None
         if film.has_guides:
-            albedo, normal, background, noise = film.seen()
-            alpha = np.clip(1 - background, 0, 1) if settings.transparent else None
+            seen = film.seen()
+            alpha = seen.alpha if settings.transparent else None
         if denoises:
-            images = film.color(), albedo, normal, noise
             del film  # With the next line, this makes room for the denoiser.
             self._film, self._job = None, self._job.changed(tasks=0, samples=0, guides=0, cache=0, photons=0)
-            color.write(self._denoised(shot, images).reshape(-1, 3))
+            color = self._denoised(shot, color, seen)
         color = history.blended(shot, self._job, color, ratings) if history else color
         return Picture(color, alpha, self._rays(), samples)
 
@@ -148,14 +144,11 @@ class Schedule:
             report(1.0)
         self._done += count
 
-    def _denoised(self, shot: Shot, images: Sequence[Image]) -> Image:
-        """From the colour, albedo, normal and noise of all the views."""
+    def _denoised(self, shot: Shot, color: Memory, seen: Seen) -> Memory:
         if self._device.progress:
             self._device.progress(DENOISING, None)
-        cleaned = []
-        for color, albedo, normal, noise in zip(*(np.split(image, len(shot.views)) for image in images), strict=True):
-            smooth = denoise(color, albedo, normal, shot.settings.threads)
-            cleaned.append(
-                within_noise(color, smooth, noise, shot.exposure) if shot.samples >= EVEN_SAMPLES else smooth
-            )
-        return np.concatenate(cleaned)
+        shape = len(shot.views), shot.settings.size[1], shot.settings.size[0]
+        smooth = denoise(self._device, shape, color, seen.albedo, seen.normal, shot.settings.threads)
+        if shot.samples >= EVEN_SAMPLES:
+            hold_to_noise(self._device, shape, color, smooth, seen.noise, shot.exposure)
+        return smooth
