@@ -5,8 +5,10 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -45,10 +47,15 @@ def realtime(job: Job, reference: Image | None) -> Iterator[Figure]:
 
 
 def threads(job: Job) -> Iterator[Figure]:
-    """How much sooner all the job's threads finish a `realtime` frame than one does."""
+    """How much sooner all the job's threads finish a `realtime` frame than one does, and what the machine allows."""
     if job.device == "cpu" and job.threads > 1:
-        one, many = _frame_seconds(renderer_for(replace(job, threads=1)), renderer_for(job))
+        together, *apart = renderer_for(job), *(renderer_for(replace(job, threads=1)) for _ in range(job.threads))
+        frame = methodcaller("render", quality="realtime")
+        with ThreadPoolExecutor(job.threads) as pool:
+            tasks = partial(frame, apart[0]), partial(frame, together), lambda: list(pool.map(frame, apart))
+            one, many, side_by_side = seconds(*tasks, repeats=REPEATS)
         yield f"{job.threads} threads over one", one / many
+        yield "The same, each with a frame of its own", job.threads * one / side_by_side
 
 
 def triangles(job: Job, folder: Path) -> Iterator[Figure]:
