@@ -24,6 +24,7 @@ from pellucid.kernel import language, search
 from pellucid.kernel.language import Kernel, Record
 
 CACHE_LINE = 64
+MOST_THREADS = 4096  # Of all the renderers in a process.
 RUNS_PER_THREAD, LONGEST_RUN = 64, 256  # Runs of items are short enough that the threads finish together.
 WAKING_TIME = 2e-4  # Seconds. A launch that is shorter is done by the caller alone.
 
@@ -120,7 +121,7 @@ class Cpu(Device):
 
         Each thread wakes two more while items are left, so a short launch does not wait for them all.
         """
-        pool, finished = _pool(self.threads, os.getpid()), SimpleQueue[None]()
+        pool, finished = _pool(os.getpid()), SimpleQueue[None]()
         shifts = [Lock() for _ in range(self.threads)]
 
         def take(number: int) -> None:
@@ -171,6 +172,6 @@ def _times_out(finished: SimpleQueue[None]) -> bool:
 
 
 @cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """Threads do not survive a fork, so each process has its own."""
-    return ThreadPoolExecutor(threads, "pellucid")
+def _pool(process: int) -> ThreadPoolExecutor:
+    """It grows only when none of its threads is idle. They do not survive a fork, so each process has its own."""
+    return ThreadPoolExecutor(MOST_THREADS, "pellucid")
