@@ -3,12 +3,8 @@
 import ctypes
 import os
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cache
-from queue import Empty, SimpleQueue
-from threading import Lock
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -16,15 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.backends import avx512_traversal, cpu_traversal
-from pellucid.backends.cache import INTERRUPT_CHECK, compiled
+from pellucid.backends.cache import compiled
 from pellucid.backends.compiler import build
+from pellucid.backends.crew import Crew
 from pellucid.backends.device import Device, Memory, Pulse
 from pellucid.backends.target import Target
 from pellucid.kernel import language, search
 from pellucid.kernel.language import Kernel, Record
 
 CACHE_LINE = 64
-MOST_THREADS = 4096  # Of all the renderers in a process.
 RUNS_PER_THREAD, LONGEST_RUN = 64, 256  # Runs of items are short enough that the threads finish together.
 WAKING_TIME = 2e-4  # Seconds. A launch that is shorter is done by the caller alone.
 
@@ -88,6 +84,7 @@ class Cpu(Device):
     def __init__(self, threads: int | None = None, target: Target | None = None) -> None:
         self.threads = threads or core_count()
         self.target = target or host_target()
+        self._crew = Crew()
 
     def allocate(self, dtype: np.dtype[Any], length: int) -> HostMemory:
         return HostMemory(aligned_empty(dtype, length))
@@ -114,34 +111,7 @@ class Cpu(Device):
             work_until(done)
             counter.value = done
         if done < count:
-            self._share(lambda: work_until(count), counter, count, pulse)
-
-    def _share(self, work: Callable[[], None], counter: ctypes.c_int32, count: int, pulse: Pulse | None) -> None:
-        """Has the pool `work`. Ctrl-C may come between any two lines, which locks and this queue survive.
-
-        Each thread wakes two more while items are left, so a short launch does not wait for them all.
-        """
-        pool, finished = _pool(os.getpid()), SimpleQueue[None]()
-        shifts = [Lock() for _ in range(self.threads)]
-
-        def take(number: int) -> None:
-            with shifts[number]:
-                if counter.value < count:
-                    with suppress(RuntimeError):  # With no more threads to be had, this one does their share.
-                        for helper in range(2 * number + 1, min(2 * number + 3, len(shifts))):
-                            pool.submit(take, helper)
-                    work()
-            finished.put(None)
-
-        try:
-            pool.submit(take, 0)
-            while _times_out(finished):
-                if pulse:
-                    pulse(min(counter.value / count, 1.0))
-            _outlast(shifts)
-        finally:
-            counter.value = count
-            _outlast(shifts)  # The workers use the job's memory, which an exception would free.
+            self._crew.share(lambda: work_until(count), self.threads, counter, count, pulse)
 
     def wait(self) -> None:
         """Launches finish before they return."""
@@ -155,23 +125,3 @@ class Cpu(Device):
             engine.finalize_object()
             _entries.setdefault(key, (_Entry(engine.get_function_address(build.ENTRY)), engine))
         return _entries[key][0]
-
-
-def _outlast(shifts: Sequence[Lock]) -> None:
-    for shift in shifts:
-        with shift:
-            pass
-
-
-def _times_out(finished: SimpleQueue[None]) -> bool:
-    try:
-        finished.get(timeout=INTERRUPT_CHECK)
-    except Empty:
-        return True
-    return False
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """It grows only when none of its threads is idle. They do not survive a fork, so each process has its own."""
-    return ThreadPoolExecutor(MOST_THREADS, "pellucid")
