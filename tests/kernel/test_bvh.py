@@ -180,7 +180,7 @@ def scattered(rng, meshes):
     return [Object(mesh, BLOCKER, place) for mesh, place in zip(meshes, places, strict=True)]
 
 
-@pytest.mark.parametrize(("objects", "triangles"), [(1, 1), (1, 17), (2, 600), (40, 30)])
+@pytest.mark.parametrize(("objects", "triangles"), [(1, 1), (1, 17), (2, 600), (8, 30), (9, 30), (17, 30), (40, 30)])
 def test_the_nearest_hit_is_that_of_brute_force(tracer, build, objects, triangles):
     rng = np.random.default_rng(triangles)
     objects = scattered(rng, [soup(rng, triangles), soup(rng, triangles)] * objects)[:objects]
@@ -244,7 +244,7 @@ def fan(count=1000):
 
 
 def slot_count(scene):
-    return (scene.geometry.home(0)[0].grove._forest._shape.order >= 0).sum()
+    return (scene.geometry.home(0)[0].grove.forest._shape.order >= 0).sum()
 
 
 def test_sliced_slivers_are_hit_everywhere_and_only_once(tracer, build):
@@ -311,7 +311,7 @@ def test_no_tree_is_deeper_than_the_stacks_allow(tracer):
     sizes = np.repeat(2.0 ** np.arange(-40, 40), 8)[:, None, None]  # Each cut is cheapest if it parts the largest.
     objects = [Object(loose(sizes * (TRIANGLE + 1e3 * np.eye(3)[np.arange(len(sizes)) % 3, None]) / 1e3), BLOCKER)]
     scene = packed(tracer, objects)
-    links = scene.geometry.home(0)[0].grove._forest._shape.links.reshape(-1, tracer.target.node_width)
+    links = scene.geometry.home(0)[0].grove.forest._shape.links.reshape(-1, tracer.target.node_width)
     nodes, levels = [0], 0
     while len(nodes):
         nodes, levels = links[nodes][links[nodes] >= 0], levels + 1

@@ -1,6 +1,7 @@
 """Builds and refits the two levels of the BVH. This happens on the CPU, in the layout of any target."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import NDArray
 
 from pellucid.accel import collapse, compact, fit, slices, split
 from pellucid.errors import SceneError
-from pellucid.kernel.bvh import NODE_ROWS, PACK_ROWS, Face
-from pellucid.kernel.compact import Node
+from pellucid.kernel.bvh import KIND_BITS, NODE_ROWS, PACK_ROWS, Face
+from pellucid.kernel.compact import PLACES, Node
 from pellucid.kernel.language import Kernel, Record
 
 LEAST_SLICE_BUDGET = 1 << 17  # Boxes that slicing may add, however few the triangles.
@@ -56,7 +57,7 @@ class _Shape:
     """Which node or leaf hangs where, for one tree over each run of boxes. Tree `i` has node `i` as its root."""
 
     def __init__(self, cpu: Builder, boxes: Memory, starts: NDArray[np.int64], target: Layout, pack_size: int) -> None:
-        self._cpu, self._target, width = cpu, target, target.node_width
+        width = target.node_width
         forks, fork_count = _binary_trees(cpu, boxes, starts, max(pack_size, 1))
         if fork_count * width > LARGEST_INDEX:
             raise SceneError(TOO_LARGE)
@@ -81,16 +82,19 @@ class _Shape:
         self.links, self.order = job.links.read()[: node_count * width], job.order.read()[: pack_count * pack_size]
         if max(len(self.links) * NODE_ROWS, len(self.order) * PACK_ROWS) > LARGEST_INDEX:
             raise SceneError(TOO_LARGE)
-        self.nodes = cpu.empty(Node, node_count) if target.is_compact else cpu.empty(float, len(self.links) * NODE_ROWS)
         self.pack_boxes = job.pack_boxes
 
-    def fit(self, leaf_boxes: Memory) -> None:
-        """Sets the nodes' boxes from those of the packs or instances."""
-        cpu, width = self._cpu, self._target.node_width
-        count = len(self.links) // width
-        job = fit.NodeJob(cpu.upload(self.links), leaf_boxes, self.nodes, cpu.empty(split.Box, count), count, width)
-        cpu.launch(fit.bound_nodes, job, 1)
-        cpu.launch(compact.write_compact if self._target.is_compact else fit.write_rows, job, count)
+
+def _room_for_nodes(cpu: Builder, target: Layout, links: NDArray[np.int32]) -> Memory:
+    return cpu.empty(Node, len(links) // PLACES) if target.is_compact else cpu.empty(float, len(links) * NODE_ROWS)
+
+
+def _fit(cpu: Builder, target: Layout, links: NDArray[np.int32], leaf_boxes: Memory, nodes: Memory) -> None:
+    """Writes the nodes that have these links, from the boxes of the packs or instances."""
+    count = len(links) // target.node_width
+    job = fit.NodeJob(cpu.upload(links), leaf_boxes, nodes, cpu.empty(split.Box, count), count, target.node_width)
+    cpu.launch(fit.bound_nodes, job, 1)
+    cpu.launch(compact.write_compact if target.is_compact else fit.write_rows, job, count)
 
 
 def _binary_trees(cpu: Builder, boxes: Memory, starts: NDArray[np.int64], pack_size: int) -> tuple[Memory, int]:
@@ -118,21 +122,21 @@ class Forest:
     """
 
     def __init__(self, cpu: Builder, target: Layout, triangles: Triangles, deforms: bool = False) -> None:
-        self._cpu, self._pack_size, self._count = cpu, target.leaf_width, len(triangles.indices)
+        self._cpu, self._target, self._count = cpu, target, len(triangles.indices)
         boxes, starts = self._boxes(triangles, 0 if deforms else max(self._count // 2, LEAST_SLICE_BUDGET))
         self.can_refit = boxes.length == self._count
         self._shape = _Shape(cpu, boxes, starts, target, target.leaf_width)
         del boxes
-        self.nodes = self._shape.nodes
+        self.nodes = _room_for_nodes(cpu, target, self._shape.links)
         self.packs = cpu.empty(float, len(self._shape.order) * PACK_ROWS)
         self.faces = cpu.empty(Face, len(self._shape.order))
-        self._shape.fit(self._shape.pack_boxes)
+        _fit(self._cpu, self._target, self._shape.links, self._shape.pack_boxes, self.nodes)
         self._fill(triangles)
 
     def refit(self, triangles: Triangles) -> None:
         """Takes new positions and normals for the same triangles."""
         self._fill(triangles)
-        self._shape.fit(self._shape.pack_boxes)
+        _fit(self._cpu, self._target, self._shape.links, self._shape.pack_boxes, self.nodes)
 
     def slots(self) -> NDArray[np.int32]:
         """A slot of each triangle."""
@@ -144,7 +148,7 @@ class Forest:
         """A box for each triangle or slice, with about `budget` more than triangles at most, and each mesh's start."""
         cpu, ends = self._cpu, self._cpu.zeros(int, self._count + 1)
         job = slices.SliceJob(
-            self._job(triangles), ends, fineness=slices.FINENESS / self._pack_size**0.5 * bool(budget)
+            self._job(triangles), ends, fineness=slices.FINENESS / self._target.leaf_width**0.5 * bool(budget)
         )
         while True:
             cpu.launch(slices.count_slices, job, self._count)
@@ -160,17 +164,36 @@ class Forest:
     def _fill(self, triangles: Triangles) -> None:
         shape, outputs = self._shape, {"faces": self.faces, "packs": self.packs}
         job = self._job(triangles, boxes=shape.pack_boxes, order=self._cpu.upload(shape.order), **outputs)
-        self._cpu.launch(fit.fill_packs, job, len(shape.order) // self._pack_size)
+        self._cpu.launch(fit.fill_packs, job, len(shape.order) // self._target.leaf_width)
 
     def _job(self, triangles: Triangles, **outputs: Memory) -> fit.TriangleJob:
         arrays = triangles.positions, triangles.normals, triangles.indices, triangles.parts
-        return fit.TriangleJob(*map(self._cpu.upload, arrays), pack_size=self._pack_size, **outputs)
+        return fit.TriangleJob(*map(self._cpu.upload, arrays), pack_size=self._target.leaf_width, **outputs)
 
 
-def top_level(cpu: Builder, target: Layout, bounds: NDArray[np.float64], first: int) -> Memory:
-    """The nodes of a tree over the instances from `first` on. `bounds` has those of all, shape (N, 2, 3)."""
-    boxes = np.zeros(len(bounds), split.Box.dtype)
+def top_level(cpu: Builder, target: Layout, bounds: NDArray[np.float64], merged: Forest | None) -> NDArray[Any]:
+    """The nodes of a tree over instances with these `bounds`, shape (N, 2, 3). The first is `merged`, or left out."""
+    boxes, first = np.zeros(len(bounds), split.Box.dtype), int(merged is None)
     boxes["low"], boxes["high"], boxes["item"] = bounds[:, 0], bounds[:, 1], np.arange(len(bounds))
-    shape = _Shape(cpu, cpu.upload(boxes.copy()), np.array([first, len(bounds)]), target, 0)
-    shape.fit(cpu.upload(boxes))
-    return shape.nodes
+    if len(bounds) - first <= target.node_width:
+        links = _flat_links(range(first, len(bounds)), target.node_width, target.is_compact)
+    else:
+        links = _Shape(cpu, cpu.upload(boxes.copy()), np.array([first, len(bounds)]), target, 0).links
+    memory = _room_for_nodes(cpu, target, links)
+    _fit(cpu, target, links, cpu.upload(boxes), memory)
+    nodes = memory.read()
+    if merged and target.is_compact:
+        place = np.argmax(links[::PLACES] == ~0)
+        nodes[place] = merged.nodes.read()[0]
+        nodes["scale"][place] *= -1
+    return nodes
+
+
+@cache
+def _flat_links(instances: range, width: int, wraps_instances: bool) -> NDArray[np.int32]:
+    """Those of a tree whose root has all the instances, which needs no search for its shape."""
+    links = np.full((1 + len(instances) * wraps_instances, width), collapse.NO_CHILD, np.int32)
+    links[0, : len(instances)] = ~(np.array(instances) << KIND_BITS)
+    if wraps_instances:
+        links[1:, 0], links[0, : len(instances)] = links[0, : len(instances)].copy(), np.arange(1, len(links))
+    return links.ravel()

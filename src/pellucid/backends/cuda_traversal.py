@@ -90,11 +90,13 @@ def visit_node(bvh: Bvh, search: Search, stack: Buffer[u64], aim: Aim, packs: Wa
     """Visits the search's node if there is room for its packs. Or it enters an instance, or leaves a spent one."""
     if search.link >= 0 and not has_any(packs.later.children):
         node, line = node_at(search.nodes, search.link), search.line
+        is_merged, node.scale = uses(INSTANCES) and node.scale < 0.0, abs(node.scale)
         nodes, met = meet_children(node, aim, line.origin, line.direction, search.reach)
-        if uses(INSTANCES) and node.scale == 0.0:
-            switch_tree(bvh, search, aim, node.first_node)
+        is_doorway = uses(INSTANCES) and node.scale == 0.0
+        if is_doorway or is_merged:
+            switch_tree(bvh, search, aim, 0 if is_merged else node.first_node)
             search.link, search.bottom = bvh.instances[search.instance].root, search.top
-        else:
+        if not is_doorway:
             packs.later = Group(node.first_pack, met)
             move_up(packs)
             go_on(search, stack, Group(node.first_node, nodes))

@@ -59,7 +59,10 @@ class Bounds(Record):
 
 
 class Node(Record):
-    """With a `scale` of 0, it only stands for the instance in `first_node`."""
+    """In the top level, one with a `scale` of 0 only stands for the instance in `first_node`.
+
+    Nearly every ray enters the first instance, so a copy of its root stands for that, with the scale negated.
+    """
 
     shift: Vec3  # With `scale`, takes a point to the grid.
     scale: float

@@ -4,8 +4,6 @@ import math
 from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pellucid.backends.device import Device, Memory
 from pellucid.kernel import history as kernel
 from pellucid.kernel import smoothing
@@ -101,8 +99,7 @@ class History:
 
 
 def _is_same(one: Shot, other: Shot) -> bool:
-    first, second = (np.hstack(each.views[0].tolist()) for each in (one, other))
-    return one.size == other.size and np.array_equal(first, second)
+    return one.size == other.size and one.views.tobytes() == other.views.tobytes()
 
 
 def _view_of(shot: Shot) -> View:

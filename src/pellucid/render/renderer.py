@@ -165,7 +165,7 @@ class Renderer:
             "names": self._names() if labels else (),
             "exposure": shot.exposure * 2**settings.exposure,
             "tonemap": settings.tonemap,
-            "stats": Stats(picture.rays, time.perf_counter() - started, picture.samples, self.device),
+            "stats": Stats(int(picture.rays.read()[0]), time.perf_counter() - started, picture.samples, self.device),
         }, table
 
     @contextmanager

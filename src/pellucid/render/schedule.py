@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from pellucid.backends.device import Device, Memory
 from pellucid.kernel.features import LIT
@@ -30,7 +30,7 @@ class Picture(NamedTuple):
 
     color: Memory
     alpha: Memory | None
-    rays: int
+    rays: Memory  # Their count. Reading it waits for the device.
     samples: float
 
 
@@ -67,7 +67,7 @@ class Schedule:
             self._film, self._job = None, self._job.changed(tasks=0, samples=0, guides=0, cache=0, photons=0)
             color = self._denoised(shot, color, seen)
         color = history.blended(shot, self._job, color, ratings) if history else color
-        return Picture(color, alpha, self._rays(), samples)
+        return Picture(color, alpha, cast(Memory, self._job.rays), samples)
 
     def light(self, shot: Shot) -> TraceJob:
         """The tracing kernel's arguments for a shot's first samples, with their stored light."""
@@ -127,8 +127,7 @@ class Schedule:
             yield from film.adaptive_rounds(stage, count)
 
     def _rays(self) -> int:
-        counter: Any = self._job.rays
-        return int(counter.read()[0])
+        return int(cast(Memory, self._job.rays).read()[0])
 
     def _trace(self, count: int, purpose: int) -> None:
         progress = self._device.progress

@@ -171,10 +171,11 @@ class Geometry:
         self._top = self._merged_grove.memories[0]
         if self.has_instances:
             merged = enclosing(self.boxes[: max(count, 1)])
-            top = top_level(
-                self._cpu, self._device.target, np.concatenate([[merged], self.boxes[count:]]), int(count == 0)
+            bounds, forest = (
+                np.concatenate([[merged], self.boxes[count:]]),
+                self._merged_grove.forest if count else None,
             )
-            self._top = self._device.upload(top.read())
+            self._top = self._device.upload(top_level(self._cpu, self._device.target, bounds, forest))
 
 
 def _focus_of(objects: Sequence[Object]) -> tuple[Floats, float]:

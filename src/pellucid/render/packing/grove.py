@@ -33,15 +33,15 @@ class Grove:
         self.first_faces = np.cumsum([0, *(len(piece.mesh.triangles) for piece in pieces)])
         self._starts = self.first_faces[[0, -1]] if merged else self.first_faces
         triangles = self._triangles()
-        self._forest = Forest(cpu, device.target, triangles, deforms)
-        self.can_deform = len(pieces) == 1 and self._forest.can_refit
+        self.forest = Forest(cpu, device.target, triangles, deforms)
+        self.can_deform = len(pieces) == 1 and self.forest.can_refit
         self.memories = [device.upload(each.read()) for each in self._host_memories()]
         self.memories.append(device.upload(triangles.indices))
 
     def deform(self, mesh: Mesh) -> None:
         """Refits a grove that `can_deform` to a mesh with the same triangles."""
         self.pieces = [self.pieces[0]._replace(mesh=mesh)]
-        self._forest.refit(self._triangles())
+        self.forest.refit(self._triangles())
         for memory, host in zip(self.memories, self._host_memories(), strict=False):
             if memory.address != host.address:
                 memory.write(host.read())
@@ -50,7 +50,7 @@ class Grove:
     @cached_property
     def slots(self) -> NDArray[np.int32]:
         """The slot of each face."""
-        return self._forest.slots()
+        return self.forest.slots()
 
     @cached_property
     def vertices(self) -> Memory:
@@ -72,7 +72,7 @@ class Grove:
         return self._device.upload(table)
 
     def _host_memories(self) -> tuple[Memory, ...]:
-        return self._forest.nodes, self._forest.packs, self._forest.faces
+        return self.forest.nodes, self.forest.packs, self.forest.faces
 
     def _triangles(self) -> Triangles:
         positions, normals = np.zeros((2, sum(len(piece.mesh.positions) for piece in self.pieces), 3), np.float32)
