@@ -5,11 +5,11 @@ from ctypes.util import find_library
 from time import perf_counter
 from typing import Any
 
+import mitsuba_oidn as oidn
 import numpy as np
 
 import pellucid
 from benchmarks.method import Image, Job
-from pellucid.render.denoise import denoise as denoised
 from pellucid.render.view import choose_camera
 
 # Dr.Jit reads this as it is imported. Older versions of LLVM crash it.
@@ -30,16 +30,21 @@ class Mitsuba:
         mi.set_variant("cuda_ad_rgb" if job.device == "cuda" else "llvm_ad_rgb")
         dr.set_thread_count(job.threads)
         dr.set_flag(dr.JitFlag.KernelHistory, True)
-        self._threads = job.threads
+        self._denoiser = None  # It then runs on the GPU that has the picture.
+        if job.device == "cpu":
+            self._denoiser = oidn.Device(oidn.DeviceType.CPU)
+            self._denoiser.num_threads = job.threads
         self._scene = mi.load_dict(_describe(pellucid.load(job.scene), job))
         self._integrators = {False: mi.load_dict(PATH_TRACER), True: mi.load_dict(GUIDED)}
 
     def render(self, samples: int, denoise: bool, seed: int) -> tuple[Image, float]:
         dr.kernel_history_clear()
         start = perf_counter()
-        image = np.array(mi.render(self._scene, integrator=self._integrators[denoise], spp=samples, seed=seed))
+        tensor = mi.render(self._scene, integrator=self._integrators[denoise], spp=samples, seed=seed)
         if denoise:
-            image = denoised(image[..., :3], image[..., -6:-3], image[..., -3:], self._threads)
+            color, albedo, normal = tensor[..., :3], tensor[..., -6:-3], tensor[..., -3:]
+            tensor = oidn.denoise(color, albedo, normal, hdr=True, device=self._denoiser)
+        image = np.array(tensor)
         seconds = perf_counter() - start
         # Each sample count has a kernel of its own, and long renders are not repeated.
         return image, seconds - sum(kernel.get("backend_time", 0) for kernel in dr.kernel_history()) / 1000

@@ -1,6 +1,11 @@
 """The benchmark's method. Nothing here depends on how fast the machine is."""
 
 import json
+import subprocess
+import sys
+from ctypes.util import find_library
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,6 +62,17 @@ def test_the_reference_beside_a_scene_is_the_one_that_counts(tmp_path):
     assert main([str(scene), *options.split(), "--output", str(tmp_path)]) == 0
     (record,) = json.loads((tmp_path / "results.json").read_text())
     assert record["curves"][0]["points"][0]["psnr"] < 10
+
+
+@pytest.mark.skipif(not (find_spec("mitsuba") and find_library("LLVM-19")), reason="needs the bench extra and LLVM 19")
+def test_mitsuba_races_with_and_without_its_denoiser(tmp_path):
+    scene = write_glb(glassware(12), tmp_path / "glass.glb")
+    options = "--renderers mitsuba --measure raw denoised --size 64x36 --reference-samples 64 --goals 0 --threads 1"
+    command = [sys.executable, "-m", "benchmarks", scene, *options.split(), "--output", tmp_path]
+    subprocess.run(command, check=True, cwd=Path(__file__).parent.parent)
+    (record,) = json.loads((tmp_path / "results.json").read_text())
+    raw, denoised = (curve["points"][0]["psnr"] for curve in record["curves"])
+    assert denoised > raw + 1
 
 
 def test_a_peer_is_given_the_same_stage(tmp_path):
