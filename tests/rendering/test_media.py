@@ -167,3 +167,17 @@ def test_place_and_scale_change_nothing(renderer, name, place, as_instances):
     build, expected = SCENES[name]
     scene = moved(build(), **PLACES[place])
     assert_mean(instanced(renderer, scene) if as_instances else renderer(scene), expected)
+
+
+@pytest.mark.parametrize("segments", [64, 2000])
+@pytest.mark.parametrize("material", [GLASS, Material.mirror()], ids=["glass", "mirror"])
+def test_a_rod_of_slivers_looks_the_same_at_a_tilt(renderer, material, segments):
+    scene = bench()
+    scene.add(shapes.lathe([(0, -4), (0.4, -4), (0.4, 4), (0, 4)], segments), material)
+    scene.cameras = [Camera.look_at((1, 1.5, 10), (0, 0, 0), fov=6)]
+    upright, tilted = (
+        renderer(moved(scene, rotation=turn), quality="realtime", size=(48, 48), env=0.3).render()
+        for turn in (0, (35, 20, 40))
+    )
+    assert np.isclose(tilted.color, upright.color, atol=0.02).mean() > 0.99
+    assert tilted.stats.rays == pytest.approx(upright.stats.rays, rel=0.02)

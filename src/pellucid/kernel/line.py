@@ -4,7 +4,7 @@ from math import copysign
 
 from pellucid.kernel.bvh import BOX_PADDING, node_width
 from pellucid.kernel.language import Lanes, Record, Table, Vec3, bits_of, fma, load_lanes, maximum, select
-from pellucid.kernel.maths import cross, largest
+from pellucid.kernel.maths import cross, largest, product_difference
 
 
 class Line(Record):
@@ -77,7 +77,10 @@ def distance_to_plane(line: Line, a: Point, b: Point, c: Point) -> Lanes:
     """How far along the line a triangle's plane is. It is not a number where the two are parallel."""
     (ax, ay, az), (bx, by, bz), (cx, cy, cz) = a, b, c
     ux, uy, uz, vx, vy, vz = bx - ax, by - ay, bz - az, cx - ax, cy - ay, cz - az
-    nx, ny, nz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+    # With plain products, a sliver's plane would tilt so far that rays which leave it would hit it again.
+    nx = product_difference(uy, vz, uz, vy)
+    ny = product_difference(uz, vx, ux, vz)
+    nz = product_difference(ux, vy, uy, vx)
     origin, direction = line.origin, line.direction
     height = nx * (ax - origin.x) + ny * (ay - origin.y) + nz * (az - origin.z)
     return height / (nx * direction.x + ny * direction.y + nz * direction.z)

@@ -3,7 +3,7 @@
 from math import copysign, pi, sqrt
 from typing import TypeVar
 
-from pellucid.kernel.language import Vec3, bits_of, float_from, floor, maximum, minimum
+from pellucid.kernel.language import Vec3, bits_of, float_from, floor, fma, maximum, minimum
 
 Number = TypeVar("Number", float, Vec3)
 
@@ -19,6 +19,17 @@ def dot(a: Vec3, b: Vec3) -> float:
 
 def cross(a: Vec3, b: Vec3) -> Vec3:
     return Vec3(a.y, a.z, a.x) * Vec3(b.z, b.x, b.y) - Vec3(a.z, a.x, a.y) * Vec3(b.y, b.z, b.x)
+
+
+def product_difference(a: Number, b: Number, c: Number, d: Number) -> Number:
+    """a × b − c × d, to the last bits even where the two nearly cancel, by Kahan's method."""
+    rounded = c * d
+    return fma(a, b, -rounded) - fma(c, d, -rounded)
+
+
+def precise_cross(a: Vec3, b: Vec3) -> Vec3:
+    """For vectors that may be nearly parallel, as the edges of a sliver are."""
+    return product_difference(Vec3(a.y, a.z, a.x), Vec3(b.z, b.x, b.y), Vec3(a.z, a.x, a.y), Vec3(b.y, b.z, b.x))
 
 
 def length(v: Vec3) -> float:

@@ -7,7 +7,7 @@ from pellucid.kernel.bvh import corners_of, face_of, is_placed, part_of
 from pellucid.kernel.features import INSTANCES, LAYERS, LIT, TEXTURES
 from pellucid.kernel.language import Record, Vec3, assign, bits_of, copy, float_from, maximum, uses
 from pellucid.kernel.materials import ANISOTROPY, Footprint, Paint, apply_textures
-from pellucid.kernel.maths import TINY, clamp, cross, dot, largest, length, normalized, perpendiculars
+from pellucid.kernel.maths import TINY, clamp, cross, dot, largest, length, normalized, perpendiculars, precise_cross
 from pellucid.kernel.media import AIR, Media, cross_face
 from pellucid.kernel.normals import unpacked_normals
 from pellucid.kernel.ray import ACROSS_GAP, Ray, has
@@ -75,7 +75,7 @@ def triangle_at(world: World, slot: int, instance: int, distance: float) -> Tria
         reach = 2.0 * (
             abs(a) + Vec3(dot(abs(to_world.x), reach), dot(abs(to_world.y), reach), dot(abs(to_world.z), reach))
         )
-    area = cross(edge_b, edge_c) * (placed.handedness if uses(INSTANCES) else 1.0)
+    area = precise_cross(edge_b, edge_c) * (placed.handedness if uses(INSTANCES) else 1.0)
     scale = max(largest(abs(area)), TINY)  # Squaring the area itself would leave float32's range in extreme scenes.
     normal = normalized(area * float_from(ONE_SQUARED - (bits_of(scale) & EXPONENT)))
     # A plane along the axes is hit exactly, however large it is. A tilted one is off by a share of its extent too.
