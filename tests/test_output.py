@@ -11,6 +11,9 @@ from PIL import Image
 
 from pellucid import Frame, OutputError, Stats, check_output
 from pellucid.formats import drafts, tonemap
+from pellucid.kernel.display import neutral
+from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work
+from tests.kernel.launching import run
 
 
 def frame_of(color, alpha=None, **film):
@@ -23,6 +26,16 @@ def frame():
     return frame_of(np.random.default_rng(0).exponential(size=(150, 130, 3)))
 
 
+class CurveJob(Record):
+    light: Table[Vec3]
+    shown: Buffer[Vec3]
+
+
+def map_neutrally(job: CurveJob, work: Work):
+    for i in work:
+        job.shown[i] = neutral(job.light[i])
+
+
 @pytest.mark.parametrize(
     ("light", "shown"),
     [
@@ -32,8 +45,9 @@ def frame():
         ((1, 0, 0), (0.88, 0.88 * 0.018 / 1.018, 0.88 * 0.018 / 1.018)),
     ],
 )
-def test_neutral_follows_the_khronos_formulas(light, shown):
-    np.testing.assert_allclose(tonemap.neutral(np.float32(light)[:, None])[:, 0], shown, atol=1e-6)
+def test_neutral_follows_the_khronos_formulas(backend, light, shown):
+    got = run(backend, map_neutrally, 1, light=[light])
+    np.testing.assert_allclose(got.shown[0], shown, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", tonemap.CURVES)
@@ -42,6 +56,20 @@ def test_tone_maps_rise_from_black_to_white(name):
     shades = frame_of(np.dstack([ramp] * 3), tonemap=name).to_srgb()[0, :, 0].astype(int)
     assert (shades[0], shades[-1]) == (0, 255)
     assert (np.diff(shades) >= 0).all()
+
+
+@pytest.mark.parametrize("name", tonemap.CURVES)
+def test_what_is_not_a_number_spoils_only_its_own_pixel(frame, name):
+    color = frame.color.copy()
+    color[0, :3] = np.diag([np.nan] * 3)
+    spoilt, whole = (frame_of(each, tonemap=name).to_srgb() for each in (color, frame.color))
+    np.testing.assert_array_equal(spoilt[:, 3:], whole[:, 3:])
+
+
+def test_a_view_of_another_type_is_shown_as_its_copy(frame):
+    view = np.float64(frame.color)[::-2, 5:, ::-1]
+    shown = Frame(view, None, frame.stats).to_srgb()
+    np.testing.assert_array_equal(shown, frame_of(view.copy()).to_srgb())
 
 
 def test_exposure_comes_before_srgb_encoding():

@@ -6,8 +6,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.formats.tonemap import to_srgb
-
 Meaning = Literal["distance", "id", "surface", "normal", "position", "color", "flow"]
 Floats = NDArray[np.floating]
 
@@ -69,6 +67,8 @@ def preview(name: str, values: NDArray[Any]) -> NDArray[np.uint8]:
         first, second = values[..., 0], values[..., min(1, values.shape[-1] - 1)]
         values = np.where(np.isfinite(second) & (second > 0), second, first)
     if kind.meaning == "color":
+        from pellucid.formats.tonemap import to_srgb  # The command's help needs this module, but no kernel.
+
         return to_srgb(values, None, 1.0, "none")
     return np.rint(255 * _SHADES[kind.meaning](values).clip(0, 1)).astype(np.uint8)
 

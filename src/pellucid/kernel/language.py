@@ -1,7 +1,7 @@
 """The dialect that kernels are written in: Python as Numba compiles it, with these differences.
 
 - `float` is float32 and `int` is int32, literals and module constants included. Mixed arithmetic takes the
-  later of bool, int, u32, u64, float and vector. `//` and `%` are for integers that are not negative.
+  later of bool, u8, int, u32, u64, float and vector. `//` and `%` are for integers that are not negative.
 - Data lives in `Record`s, `Table`s and `Buffer`s. Nothing checks bounds, allocates or raises.
 - `for` loops run over a `range` with no step, or over a launch's `Work`. Numba does not support `:=`.
 - Every function that a kernel calls is compiled with it and inlined, so none needs a decorator.
@@ -29,10 +29,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    u8: TypeAlias = int
     u32: TypeAlias = int
     u64: TypeAlias = int
 else:
-    u32, u64 = np.uint32, np.uint64
+    u8, u32, u64 = np.uint8, np.uint32, np.uint64
 
 T = TypeVar("T")
 Lanes: TypeAlias = Any  # As many floats as the back end tests at once, or a mask from comparing them.

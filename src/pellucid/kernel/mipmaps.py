@@ -1,8 +1,8 @@
 """Makes the smaller levels of a texture."""
 
+from pellucid.kernel.display import to_srgb
 from pellucid.kernel.language import Buffer, Record, Vec3, Work, lane, u32
 from pellucid.kernel.materials import Textures, decoded
-from pellucid.kernel.maths import power
 
 
 class HalveJob(Record):
@@ -12,10 +12,6 @@ class HalveJob(Record):
     width: int
     height: int
     is_color: bool
-
-
-def to_srgb(linear: float) -> float:
-    return linear * 12.92 if linear <= 0.0031308 else 1.055 * power(linear, 1 / 2.4) - 0.055
 
 
 def halve(job: HalveJob, work: Work) -> None:

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from pellucid.errors import OutputError
 from pellucid.formats import output, pass_files, passes
 from pellucid.formats.drafts import replacing
-from pellucid.formats.tonemap import ToneMap, to_srgb
+from pellucid.formats.tonemap import to_srgb
+from pellucid.render.settings import ToneMap
 from pellucid.scene.camera import Camera
 
 

@@ -14,7 +14,6 @@ import numpy as np
 
 from pellucid.errors import SceneError, SettingsError
 from pellucid.formats.passes import PASSES
-from pellucid.formats.tonemap import ToneMap
 from pellucid.scene.camera import Camera
 from pellucid.scene.checks import LARGEST_VALUE, Triple, number, store, triple
 from pellucid.scene.environment import Environment
@@ -24,6 +23,7 @@ from pellucid.scene.stage import StageKind
 Quality = Literal["realtime", "standard", "reference"]
 Follow = Literal["all", "first", "refracted"]
 Device = Literal["auto", "cpu", "cuda"]
+ToneMap = Literal["neutral", "filmic", "none"]
 
 LONGEST_SIDE = 16384
 MOST_SAMPLES = 2**24  # Float32 counts no further.

@@ -7,13 +7,20 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
-from pellucid.kernel.language import Buffer, Record, Table, Vec3, is_record, u32, u64
+from pellucid.kernel.language import Buffer, Record, Table, Vec3, is_record, u8, u32, u64
 
 BYTE_POINTER = ir.IntType(8).as_pointer()
 INDEX = ir.IntType(32)
 
 # In the order in which mixed arithmetic promotes them.
-SCALARS = {bool: types.boolean, int: types.int32, u32: types.uint32, u64: types.uint64, float: types.float32}
+SCALARS = {
+    bool: types.boolean,
+    u8: types.uint8,
+    int: types.int32,
+    u32: types.uint32,
+    u64: types.uint64,
+    float: types.float32,
+}
 
 
 class Vector(types.Type):
