@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from pellucid.errors import OutputError
 from pellucid.formats import pass_files
 from pellucid.formats.drafts import check_writable, replacing
-from pellucid.formats.passes import PASSES, preview
+from pellucid.formats.passes import PASSES
+from pellucid.formats.previews import preview
 
 SAMPLE_COUNT, SAMPLE_BYTES = 61, 2048  # A prime count keeps the samples out of step with the rows.
 WORTH_DEFLATING = 0.8  # The share of its size to which an array must shrink.

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.errors import OutputError
-from pellucid.formats import output, pass_files, passes
+from pellucid.formats import output, pass_files
 from pellucid.formats.drafts import replacing
+from pellucid.formats.previews import preview
 from pellucid.formats.tonemap import to_srgb
 from pellucid.render.settings import ToneMap
 from pellucid.scene.camera import Camera
@@ -75,7 +76,7 @@ class Frame(_Pictures):
 
     def preview(self, name: str) -> NDArray[np.uint8]:
         """One of the passes as an RGB picture to look at."""
-        return passes.preview(name, self._pass(name))
+        return preview(name, self._pass(name))
 
     def save(self, path: str | os.PathLike[str], *, previews: bool | None = None) -> list[Path]:
         """Writes `.png` or `.jpg` for display, or linear `.exr`, `.npz` or `.npy`. Returns all the files written.
