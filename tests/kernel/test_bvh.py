@@ -12,17 +12,8 @@ from pellucid.backends import cuda
 from pellucid.backends.cpu import Cpu, cpu_target, host_target
 from pellucid.kernel.bvh import FINISHED, MOST_LEVELS, part_of
 from pellucid.kernel.features import INSTANCES
-from pellucid.kernel.language import (
-    Buffer,
-    Record,
-    Table,
-    Vec3,
-    Work,
-    any_lane,
-    batch_size,
-    claim_together,
-    local_for_batch,
-)
+from pellucid.kernel.intrinsics import any_lane, batch_size, claim_together, local_for_batch
+from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.search import NO_HIT, Search, begin_search, has_twin, pursue, search_space, traverse
 from pellucid.kernel.world import World
 from tests.kernel.launching import dots, packed, run, unit_vectors, world_of

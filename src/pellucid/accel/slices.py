@@ -6,7 +6,8 @@ Its slices end at the multiples of a power of two, so those of its neighbours li
 from pellucid.accel.fit import TriangleJob, corners
 from pellucid.accel.split import Box, empty_box, enclose, half_area
 from pellucid.kernel.bvh import BOX_PADDING
-from pellucid.kernel.language import Buffer, Record, Vec3, Work, bits_of, float_from, floor, lane, maximum, minimum
+from pellucid.kernel.intrinsics import bits_of, float_from, floor, lane, maximum, minimum
+from pellucid.kernel.language import Buffer, Record, Vec3, Work
 from pellucid.kernel.maths import TINY, clamp, cross, dot, largest
 
 FINENESS = 0.6  # Slices for each time that a box is larger than its triangle, in packs of one.

@@ -10,10 +10,7 @@ is a distance, with its own lane's number in the lowest bits. Lanes whose keys a
 from pellucid.backends.cpu_traversal import crossed_triangles, note_crossings, reached_crossings
 from pellucid.kernel.bvh import FINISHED, MOST_LEVELS, Bvh, is_instance
 from pellucid.kernel.features import INSTANCES
-from pellucid.kernel.language import (
-    Buffer,
-    Lanes,
-    Record,
+from pellucid.kernel.intrinsics import (
     advance,
     batch_size,
     bits_of,
@@ -28,9 +25,9 @@ from pellucid.kernel.language import (
     reinterpret,
     select,
     store_lanes,
-    u64,
     uses,
 )
+from pellucid.kernel.language import Buffer, Lanes, Record, u64
 from pellucid.kernel.search import NO_HIT, Search, enter_instance, enter_tree, leave_instance, meet_boxes
 
 BATCH_SIZE = 64

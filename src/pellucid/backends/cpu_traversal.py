@@ -13,10 +13,7 @@ from pellucid.kernel.bvh import (
     node_width,
 )
 from pellucid.kernel.features import INSTANCES
-from pellucid.kernel.language import (
-    Buffer,
-    Table,
-    Vec3,
+from pellucid.kernel.intrinsics import (
     advance,
     batch_size,
     bits_of,
@@ -25,9 +22,9 @@ from pellucid.kernel.language import (
     mask_bits,
     store_lanes,
     trailing_zeros,
-    u64,
     uses,
 )
+from pellucid.kernel.language import Buffer, Table, Vec3, u64
 from pellucid.kernel.line import Point, distance_to_plane, line_crosses
 from pellucid.kernel.search import Hit, Search, enter_instance, leave_instance, meet_boxes, new_search, note_hit
 

@@ -17,8 +17,9 @@ from pellucid.backends.compiler import build
 from pellucid.backends.device import Device, Memory, Pulse
 from pellucid.backends.target import Target
 from pellucid.errors import DeviceError
-from pellucid.kernel import language, search
-from pellucid.kernel.language import Kernel, Record, Work, thread_count, thread_number
+from pellucid.kernel import intrinsics, search
+from pellucid.kernel.intrinsics import thread_count, thread_number
+from pellucid.kernel.language import Kernel, Record, Work
 
 WARP = 32  # Threads.
 RUNS_PER_WARP, LONGEST_RUN = 4, 32  # Runs of items are short enough that the warps finish together.
@@ -37,7 +38,7 @@ def claim_in_turn(work: Work) -> int:
 
 
 _BINDINGS: dict[Any, Any] = {
-    language.claim: claim_in_turn,
+    intrinsics.claim: claim_in_turn,
     search.traverse: cuda_traversal.traverse,
     search.pursue: cuda_traversal.pursue,
 }

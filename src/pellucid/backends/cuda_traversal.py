@@ -6,22 +6,8 @@ A search goes on through the nodes while the packs that it has met wait, so that
 from pellucid.kernel.bvh import FINISHED, MOST_LEVELS, Bvh, corners_of
 from pellucid.kernel.compact import Aim, aim_of, has_any, meet_children, node_at, take
 from pellucid.kernel.features import INSTANCES, LIT
-from pellucid.kernel.language import (
-    ON_CHIP,
-    Buffer,
-    Record,
-    Vec3,
-    advance,
-    assign,
-    count_lanes,
-    local,
-    on_chip,
-    reinterpret,
-    select,
-    u32,
-    u64,
-    uses,
-)
+from pellucid.kernel.intrinsics import ON_CHIP, advance, assign, count_lanes, local, on_chip, reinterpret, select, uses
+from pellucid.kernel.language import Buffer, Record, Vec3, u32, u64
 from pellucid.kernel.line import Point, distance_to_plane, line_crosses
 from pellucid.kernel.search import NO_HIT, Hit, Search, change_tree, enter_tree, new_search, note_hit
 

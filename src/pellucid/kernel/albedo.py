@@ -2,7 +2,8 @@
 
 from math import pi, sqrt
 
-from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work, advance, u32
+from pellucid.kernel.intrinsics import advance
+from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work, u32
 from pellucid.kernel.maths import TINY, around, clamp, dot, mix, safe_sqrt
 from pellucid.kernel.microfacets import SMOOTH, even_facets, sample_visible, sheen_brdf, unshadowed_share
 from pellucid.kernel.optics import fresnel_dielectric, reflect, schlick_weight

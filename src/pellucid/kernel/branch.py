@@ -2,7 +2,8 @@
 
 from pellucid.kernel.bsdf import Bounce, Lobes, heft, is_glossy, matte_total, sample_base, sample_coat, sample_matte
 from pellucid.kernel.features import LAYERS, LIT, PHOTONS
-from pellucid.kernel.language import Buffer, Vec3, assign, copy, uses
+from pellucid.kernel.intrinsics import assign, copy, uses
+from pellucid.kernel.language import Buffer, Vec3
 from pellucid.kernel.leaves import traced_share
 from pellucid.kernel.maths import FAR, average, dot, largest, renormalized
 from pellucid.kernel.microfacets import SMOOTH, is_rough

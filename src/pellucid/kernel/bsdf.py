@@ -11,7 +11,8 @@ from math import pi, sqrt
 
 from pellucid.kernel.albedo import facet_means, sheen_albedo
 from pellucid.kernel.features import LAYERS, LIT
-from pellucid.kernel.language import Record, Table, Vec3, assign, minimum, root, uses
+from pellucid.kernel.intrinsics import assign, minimum, root, uses
+from pellucid.kernel.language import Record, Table, Vec3
 from pellucid.kernel.maths import TINY, around, average, clamp, dot, largest, length, mix, normalized
 from pellucid.kernel.microfacets import (
     SMOOTH,

@@ -8,7 +8,8 @@ A GPU has the nodes of `kernel.compact` instead.
 
 from pellucid.kernel.affine import Affine
 from pellucid.kernel.features import INSTANCES
-from pellucid.kernel.language import Record, Table, Vec3, advance, bits_of, lane, load_lanes, select, u32, uses
+from pellucid.kernel.intrinsics import advance, bits_of, lane, load_lanes, select, uses
+from pellucid.kernel.language import Record, Table, Vec3, u32
 
 NODE_ROWS = 8  # The last is unused. It makes a node's size a power of two.
 LINK_ROW = 6

@@ -3,7 +3,8 @@
 from math import sqrt
 
 from pellucid.kernel.features import FIXED
-from pellucid.kernel.language import Buffer, Vec3, float_from, u32, uses
+from pellucid.kernel.intrinsics import float_from, uses
+from pellucid.kernel.language import Buffer, Vec3, u32
 from pellucid.kernel.lights import on_triangle, pick_light, sample_light
 from pellucid.kernel.maths import FAR, TINY, average, dot, normalized, on_circle
 from pellucid.kernel.media import AIR, distance_inside

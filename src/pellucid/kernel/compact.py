@@ -10,11 +10,7 @@ A group is some of a node's children, with four bits for each place: PRESENT, an
 from math import copysign
 
 from pellucid.kernel.bvh import BOX_PADDING
-from pellucid.kernel.language import (
-    Halves,
-    Record,
-    Table,
-    Vec3,
+from pellucid.kernel.intrinsics import (
     advance,
     copy,
     fma,
@@ -31,6 +27,7 @@ from pellucid.kernel.language import (
     reinterpret,
     select,
 )
+from pellucid.kernel.language import Halves, Record, Table, Vec3
 from pellucid.kernel.maths import dot, largest
 
 PLACES = 8  # Bits 0, 1 and 2 of a place are set for the high side on x, y and z.

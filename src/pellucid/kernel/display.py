@@ -1,6 +1,7 @@
 """From linear light to the bytes that a display shows."""
 
-from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work, lane, u8
+from pellucid.kernel.intrinsics import lane
+from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work, u8
 from pellucid.kernel.maths import clamp, largest, power, smallest
 
 NO_CURVE, NEUTRAL, FILMIC = 0, 1, 2

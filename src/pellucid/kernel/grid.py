@@ -5,7 +5,8 @@ column share the cell that the plane crosses at the column's centre. Cells of le
 Sums are integers, so that they do not depend on the order in which threads add to them.
 """
 
-from pellucid.kernel.language import Buffer, Record, Vec3, atomic_add, compare_and_swap, float_from, floor, lane, u64
+from pellucid.kernel.intrinsics import atomic_add, compare_and_swap, float_from, floor, lane
+from pellucid.kernel.language import Buffer, Record, Vec3, u64
 from pellucid.kernel.maths import clamp, length, log2
 
 MISSING = -1

@@ -7,7 +7,8 @@ the pixel, so that nothing which has moved or been bent aside leaves a ghost.
 
 from pellucid.kernel.cast import pixel_of, through_pixel
 from pellucid.kernel.film import Rating
-from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work, floor, maximum, minimum, root
+from pellucid.kernel.intrinsics import floor, maximum, minimum, root
+from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.maths import FAR, mix, normalized
 from pellucid.kernel.smoothing import Dots, beside, on_film, smoothed, soft_weight
 from pellucid.kernel.walk import View

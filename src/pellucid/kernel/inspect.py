@@ -3,7 +3,8 @@
 from pellucid.kernel.bsdf import Bounce, sample_base
 from pellucid.kernel.cast import cast_sample
 from pellucid.kernel.interface import index_ratio_for, lobes_of, presence
-from pellucid.kernel.language import Buffer, Record, Vec3, Work, copy, local
+from pellucid.kernel.intrinsics import copy, local
+from pellucid.kernel.language import Buffer, Record, Vec3, Work
 from pellucid.kernel.ray import Ray
 from pellucid.kernel.search import NO_HIT, traverse
 from pellucid.kernel.surface import surface_at

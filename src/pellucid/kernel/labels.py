@@ -6,18 +6,8 @@ from pellucid.kernel.bsdf import Bounce, sample_base
 from pellucid.kernel.bvh import FINISHED, part_of
 from pellucid.kernel.cast import cast_view_ray, start
 from pellucid.kernel.interface import MIRROR_METALLIC, MIRROR_ROUGHNESS, bounds_solid, index_ratio, lobes_of, presence
-from pellucid.kernel.language import (
-    Buffer,
-    Vec3,
-    Work,
-    advance,
-    any_lane,
-    assign,
-    batch_size,
-    claim_together,
-    copy,
-    local_for_batch,
-)
+from pellucid.kernel.intrinsics import advance, any_lane, assign, batch_size, claim_together, copy, local_for_batch
+from pellucid.kernel.language import Buffer, Vec3, Work
 from pellucid.kernel.materials import OPAQUE, Paint
 from pellucid.kernel.maths import FAR, dot, normalized
 from pellucid.kernel.media import AIR, distance_inside

@@ -5,7 +5,8 @@ from math import sqrt
 from pellucid.kernel.bsdf import Lobes, make_white, matte_total
 from pellucid.kernel.features import FIXED, LAYERS
 from pellucid.kernel.grid import FLAT, MISSING, Patch, level_of, main_axis, patch_at, wanted_size
-from pellucid.kernel.language import Vec3, maximum, minimum, uses
+from pellucid.kernel.intrinsics import maximum, minimum, uses
+from pellucid.kernel.language import Vec3
 from pellucid.kernel.light_cache import BOUNCED, CAUSTIC, DIRECT, add_sample, cached_light, open_cell
 from pellucid.kernel.maths import TINY, average, clamp, dot, is_finite, largest, mix
 from pellucid.kernel.optics import reflect

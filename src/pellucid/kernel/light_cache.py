@@ -23,21 +23,8 @@ from pellucid.kernel.grid import (
     summed_light,
     whole,
 )
-from pellucid.kernel.language import (
-    Buffer,
-    Record,
-    Table,
-    Vec3,
-    Work,
-    advance,
-    atomic_add,
-    atomic_max,
-    floor,
-    lane,
-    maximum,
-    u32,
-    u64,
-)
+from pellucid.kernel.intrinsics import advance, atomic_add, atomic_max, floor, lane, maximum
+from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work, u32, u64
 from pellucid.kernel.maths import TINY, average, clamp
 from pellucid.kernel.sampling import hashed
 

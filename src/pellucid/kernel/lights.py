@@ -3,7 +3,8 @@
 from math import pi, sqrt
 
 from pellucid.kernel.features import TEXTURES
-from pellucid.kernel.language import Record, Vec3, bits_of, copy, u32, uses
+from pellucid.kernel.intrinsics import bits_of, copy, uses
+from pellucid.kernel.language import Record, Vec3, u32
 from pellucid.kernel.materials import EMISSION, Footprint, apply_textures, coverage
 from pellucid.kernel.maths import FAR, TINY, around, clamp, cross, dot, length, safe_sqrt
 from pellucid.kernel.ray import SHARP

@@ -3,7 +3,8 @@
 from math import copysign
 
 from pellucid.kernel.bvh import BOX_PADDING, node_width
-from pellucid.kernel.language import Lanes, Record, Table, Vec3, bits_of, fma, load_lanes, maximum, select
+from pellucid.kernel.intrinsics import bits_of, fma, load_lanes, maximum, select
+from pellucid.kernel.language import Lanes, Record, Table, Vec3
 from pellucid.kernel.maths import cross, largest, product_difference
 
 

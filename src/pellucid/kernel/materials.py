@@ -4,7 +4,8 @@ from math import sqrt
 
 from pellucid.kernel.bvh import Instance
 from pellucid.kernel.features import LAYERS
-from pellucid.kernel.language import Record, Table, Vec3, advance, floor, u32, uses
+from pellucid.kernel.intrinsics import advance, floor, uses
+from pellucid.kernel.language import Record, Table, Vec3, u32
 from pellucid.kernel.maths import clamp, log2, mix
 
 OPAQUE, MASK, BLEND = 0, 1, 2

@@ -3,7 +3,8 @@
 from math import copysign, pi, sqrt
 from typing import TypeVar
 
-from pellucid.kernel.language import Vec3, bits_of, float_from, floor, fma, maximum, minimum
+from pellucid.kernel.intrinsics import bits_of, float_from, floor, fma, maximum, minimum
+from pellucid.kernel.language import Vec3
 
 Number = TypeVar("Number", float, Vec3)
 

@@ -3,7 +3,8 @@
 Solids are numbered so that where they overlap the highest number fills the space. Number 0 is air.
 """
 
-from pellucid.kernel.language import Record, Table, Vec3, maximum, minimum
+from pellucid.kernel.intrinsics import maximum, minimum
+from pellucid.kernel.language import Record, Table, Vec3
 from pellucid.kernel.maths import TINY, largest, smallest
 
 AIR = 0

@@ -1,7 +1,8 @@
 """Makes the smaller levels of a texture."""
 
 from pellucid.kernel.display import to_srgb
-from pellucid.kernel.language import Buffer, Record, Vec3, Work, lane, u32
+from pellucid.kernel.intrinsics import lane
+from pellucid.kernel.language import Buffer, Record, Vec3, Work, u32
 from pellucid.kernel.materials import Textures, decoded
 
 

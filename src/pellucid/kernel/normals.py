@@ -2,7 +2,8 @@
 
 from math import copysign
 
-from pellucid.kernel.language import Vec3, floor, maximum, root, u32
+from pellucid.kernel.intrinsics import floor, maximum, root
+from pellucid.kernel.language import Vec3, u32
 from pellucid.kernel.maths import TINY
 
 STEPS = 32767.0

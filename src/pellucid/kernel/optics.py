@@ -2,7 +2,8 @@
 
 from math import sqrt
 
-from pellucid.kernel.language import Vec3, lane, root
+from pellucid.kernel.intrinsics import lane, root
+from pellucid.kernel.language import Vec3
 from pellucid.kernel.maths import TINY, dot, exp2, on_circle, safe_sqrt
 
 FILM_STEPS = 4  # Wavelengths for each colour.

@@ -2,7 +2,8 @@
 
 from pellucid.kernel.affine import Affine, transform_point, transform_vector
 from pellucid.kernel.cast import pixel_of
-from pellucid.kernel.language import Buffer, Record, Table, Vec3, advance, float_from
+from pellucid.kernel.intrinsics import advance, float_from
+from pellucid.kernel.language import Buffer, Record, Table, Vec3
 from pellucid.kernel.ray import TURNED, Ray, has
 from pellucid.kernel.surface import Surface
 from pellucid.kernel.walk import TraceJob, View

@@ -21,7 +21,8 @@ from pellucid.kernel.grid import (
     wanted_size,
     whole,
 )
-from pellucid.kernel.language import Buffer, Record, Vec3, advance, lane, u64
+from pellucid.kernel.intrinsics import advance, lane
+from pellucid.kernel.language import Buffer, Record, Vec3, u64
 from pellucid.kernel.maths import average
 
 SUMS = 4

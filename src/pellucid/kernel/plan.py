@@ -10,7 +10,8 @@ their order in the picture, so that the rays in flight share the caches.
 """
 
 from pellucid.kernel.film import Pixel, Rating
-from pellucid.kernel.language import Buffer, Record, Table, Work, atomic_add, u32, u64
+from pellucid.kernel.intrinsics import atomic_add
+from pellucid.kernel.language import Buffer, Record, Table, Work, u32, u64
 from pellucid.kernel.maths import clamp, log2, power
 from pellucid.kernel.sampling import hashed, unit_float
 

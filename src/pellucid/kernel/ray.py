@@ -1,7 +1,8 @@
 """A ray of the tree, with all that it carries."""
 
 from pellucid.kernel.features import FIXED, LIT, PROBES
-from pellucid.kernel.language import Record, Vec3, uses
+from pellucid.kernel.intrinsics import uses
+from pellucid.kernel.language import Record, Vec3
 from pellucid.kernel.media import Media
 
 # A light has these two bits too. A ray ignores the lights with which it shares one, as they are counted elsewhere.

@@ -1,6 +1,7 @@
 """Random numbers that depend only on what they are for, so that a picture is the same on any number of threads."""
 
-from pellucid.kernel.language import Record, Table, reverse_bits, select, u32
+from pellucid.kernel.intrinsics import reverse_bits, select
+from pellucid.kernel.language import Record, Table, u32
 
 BELOW_ONE = 1.0 - 2.0**-24
 

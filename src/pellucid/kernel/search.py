@@ -14,22 +14,8 @@ from pellucid.kernel.bvh import (
     part_of,
 )
 from pellucid.kernel.features import INSTANCES
-from pellucid.kernel.language import (
-    Buffer,
-    Lanes,
-    Record,
-    Table,
-    Vec3,
-    advance,
-    bits_of,
-    float_from,
-    load_lanes,
-    maximum,
-    minimum,
-    prefetch,
-    u64,
-    uses,
-)
+from pellucid.kernel.intrinsics import advance, bits_of, float_from, load_lanes, maximum, minimum, prefetch, uses
+from pellucid.kernel.language import Buffer, Lanes, Record, Table, Vec3, u64
 from pellucid.kernel.line import Line, make_line, meet_slabs
 from pellucid.kernel.maths import FAR
 

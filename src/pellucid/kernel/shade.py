@@ -2,7 +2,8 @@
 
 from pellucid.kernel.bsdf import Lobes, base_lobe, coat_lobe, is_glossy, matte_color, matte_density
 from pellucid.kernel.features import FIXED, LAYERS, LIT, PHOTONS, PROBES
-from pellucid.kernel.language import Buffer, Vec3, copy, minimum, trailing_zeros, uses
+from pellucid.kernel.intrinsics import copy, minimum, trailing_zeros, uses
+from pellucid.kernel.language import Buffer, Vec3
 from pellucid.kernel.lights import (
     Arrival,
     disc_density,

@@ -2,7 +2,8 @@
 
 from math import pi, sqrt
 
-from pellucid.kernel.language import Record, Table, Vec3, advance, floor, maximum, minimum
+from pellucid.kernel.intrinsics import advance, floor, maximum, minimum
+from pellucid.kernel.language import Record, Table, Vec3
 from pellucid.kernel.materials import CLAMP, REPEAT, neighbours
 from pellucid.kernel.maths import clamp, log2, mix, on_circle, turn_of
 from pellucid.kernel.sampling import search

@@ -6,7 +6,8 @@ Then each is averaged along the line or edge that it lies on, which joins the da
 
 from math import sqrt
 
-from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work, minimum, root
+from pellucid.kernel.intrinsics import minimum, root
+from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.maths import LN_2, TINY, average, largest, mix
 from pellucid.kernel.walk import WHOLE, film_width, is_traced
 

@@ -5,7 +5,8 @@ from math import sqrt
 from pellucid.kernel.affine import transform_normal, transform_point, transform_vector
 from pellucid.kernel.bvh import corners_of, face_of, is_placed, part_of
 from pellucid.kernel.features import INSTANCES, LAYERS, LIT, TEXTURES
-from pellucid.kernel.language import Record, Vec3, assign, bits_of, copy, float_from, maximum, uses
+from pellucid.kernel.intrinsics import assign, bits_of, copy, float_from, maximum, uses
+from pellucid.kernel.language import Record, Vec3
 from pellucid.kernel.materials import ANISOTROPY, Footprint, Paint, apply_textures
 from pellucid.kernel.maths import TINY, clamp, cross, dot, largest, length, normalized, perpendiculars, precise_cross
 from pellucid.kernel.media import AIR, Media, cross_face

@@ -6,10 +6,7 @@ from pellucid.kernel.bvh import FINISHED, part_of
 from pellucid.kernel.cast import cast_photon, cast_probe, cast_sample
 from pellucid.kernel.features import LIT, PHOTONS, PROBES
 from pellucid.kernel.interface import disperses, index_ratio_for, lobes_of, presence
-from pellucid.kernel.language import (
-    Buffer,
-    Vec3,
-    Work,
+from pellucid.kernel.intrinsics import (
     advance,
     any_lane,
     assign,
@@ -20,9 +17,9 @@ from pellucid.kernel.language import (
     count_in_block,
     count_lanes,
     local_for_batch,
-    u64,
     uses,
 )
+from pellucid.kernel.language import Buffer, Vec3, Work, u64
 from pellucid.kernel.leaves import finish_probe, land_photon, land_probe, light_leaf
 from pellucid.kernel.maths import FAR, average, dot, is_finite, largest
 from pellucid.kernel.media import AIR, distance_inside, leave

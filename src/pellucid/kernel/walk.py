@@ -1,7 +1,8 @@
 """The walk over one ray tree: its job, its stack of waiting rays, and the policy for which branches it follows."""
 
 from pellucid.kernel.features import FIXED, PHOTONS, PROBES
-from pellucid.kernel.language import Buffer, Record, Table, Vec3, maximum, u32, u64, uses
+from pellucid.kernel.intrinsics import maximum, uses
+from pellucid.kernel.language import Buffer, Record, Table, Vec3, u32, u64
 from pellucid.kernel.light_cache import LightCache
 from pellucid.kernel.maths import average, largest
 from pellucid.kernel.media import AIR

@@ -22,7 +22,7 @@ from pellucid.backends.compiler.types import (
     llvm_type,
     shaped_like,
 )
-from pellucid.kernel import language
+from pellucid.kernel import intrinsics, language
 
 # No reassociation, which would open cracks between triangles, and no assumption that values are finite.
 FLOAT_FLAGS = ("contract", "nsz", "arcp", "afn")
@@ -168,22 +168,24 @@ TYPERS: dict[Any, Typer] = {
     operator.not_: lambda kind: Recipe(types.boolean, (types.boolean,), ir.IRBuilder.not_),
     abs: partial(_float_function, "fabs", ()),
     math.copysign: partial(_float_function, "copysign", ()),
-    language.floor: partial(_float_function, "floor", ()),
-    language.fma: partial(_float_function, "fma", ()),
-    **dict.fromkeys((math.sqrt, language.root), partial(_float_function, "sqrt", ("afn",))),
-    **dict.fromkeys((min, language.minimum), partial(_extreme, "min")),
-    **dict.fromkeys((max, language.maximum), partial(_extreme, "max")),
-    language.select: _select,
-    language.bits_of: partial(_reinterpret, types.float32, types.int32),
-    language.float_from: partial(_reinterpret, types.int32, types.float32),
-    language.reverse_bits: lambda kind: Recipe(types.uint32, (types.uint32,), ir.IRBuilder.bitreverse),
-    language.trailing_zeros: lambda kind: Recipe(types.int32, (types.int32,), lambda b, x: b.cttz(x, ir.IntType(1)(1))),
-    language.highest_bit: _highest_bit,
+    intrinsics.floor: partial(_float_function, "floor", ()),
+    intrinsics.fma: partial(_float_function, "fma", ()),
+    **dict.fromkeys((math.sqrt, intrinsics.root), partial(_float_function, "sqrt", ("afn",))),
+    **dict.fromkeys((min, intrinsics.minimum), partial(_extreme, "min")),
+    **dict.fromkeys((max, intrinsics.maximum), partial(_extreme, "max")),
+    intrinsics.select: _select,
+    intrinsics.bits_of: partial(_reinterpret, types.float32, types.int32),
+    intrinsics.float_from: partial(_reinterpret, types.int32, types.float32),
+    intrinsics.reverse_bits: lambda kind: Recipe(types.uint32, (types.uint32,), ir.IRBuilder.bitreverse),
+    intrinsics.trailing_zeros: lambda kind: Recipe(
+        types.int32, (types.int32,), lambda b, x: b.cttz(x, ir.IntType(1)(1))
+    ),
+    intrinsics.highest_bit: _highest_bit,
     language.Vec3: _make_vec3,
-    language.lane: lambda lanes, index: Recipe(lanes.element, (lanes, types.int32), ir.IRBuilder.extract_element),
-    language.mask_bits: _mask_bits,
-    language.least_lane: _least_lane,
-    language.compress: _compress,
-    language.expand: _expand,
-    language.count_bits: lambda kind: Recipe(types.int32, (types.int32,), ir.IRBuilder.ctpop),
+    intrinsics.lane: lambda lanes, index: Recipe(lanes.element, (lanes, types.int32), ir.IRBuilder.extract_element),
+    intrinsics.mask_bits: _mask_bits,
+    intrinsics.least_lane: _least_lane,
+    intrinsics.compress: _compress,
+    intrinsics.expand: _expand,
+    intrinsics.count_bits: lambda kind: Recipe(types.int32, (types.int32,), ir.IRBuilder.ctpop),
 }

@@ -9,7 +9,7 @@ from numba import types
 from pellucid.backends.compiler.arithmetic import Recipe, Typer, call_llvm
 from pellucid.backends.compiler.types import INDEX
 from pellucid.backends.target import Target
-from pellucid.kernel import language
+from pellucid.kernel import intrinsics
 
 HALVES, FLOATS = ir.VectorType(ir.HalfType(), 2), ir.VectorType(ir.FloatType(), 2)
 
@@ -21,7 +21,10 @@ INSTRUCTIONS = {
 }
 BY_MASK = "{ .reg .b32 mask; set.%s.u32.f16x2 mask, $1, $2; lop3.b32 $0, mask, $1, $2, 0xCA; }"
 BEFORE_AMPERE = INSTRUCTIONS | {"minnum": BY_MASK % "lt", "maxnum": BY_MASK % "gt"}
-SHORTCUTS: dict[Any, str] = {language.pick_bytes: "prmt.b32 $0, $1, $2, $3;", language.highest_bit: "bfind.u32 $0, $1;"}
+SHORTCUTS: dict[Any, str] = {
+    intrinsics.pick_bytes: "prmt.b32 $0, $1, $2, $3;",
+    intrinsics.highest_bit: "bfind.u32 $0, $1;",
+}
 
 
 def _widened(builder: ir.IRBuilder, pair: ir.Value) -> ir.Value:
@@ -64,9 +67,9 @@ def typers(target: Target) -> dict[Any, Typer]:
     """What to emit for each of the dialect's functions on halves and bytes."""
     shortcuts: dict[Any, Typer] = {function: partial(_on_integers, text) for function, text in SHORTCUTS.items()}
     return (shortcuts if target.is_gpu else {}) | {
-        language.halves_of: lambda *kinds: Recipe(types.int32, (types.float32,) * 2, _halves_of),
-        language.low_half: lambda kind: Recipe(types.float32, (types.int32,), _low_half),
-        language.fma_halves: partial(_operation, target, "fma"),
-        language.min_halves: partial(_operation, target, "minnum"),
-        language.max_halves: partial(_operation, target, "maxnum"),
+        intrinsics.halves_of: lambda *kinds: Recipe(types.int32, (types.float32,) * 2, _halves_of),
+        intrinsics.low_half: lambda kind: Recipe(types.float32, (types.int32,), _low_half),
+        intrinsics.fma_halves: partial(_operation, target, "fma"),
+        intrinsics.min_halves: partial(_operation, target, "minnum"),
+        intrinsics.max_halves: partial(_operation, target, "maxnum"),
     }

@@ -25,7 +25,7 @@ from pellucid.backends.compiler.types import (
     type_of,
 )
 from pellucid.backends.target import Target
-from pellucid.kernel import language, search
+from pellucid.kernel import intrinsics, language, search
 from pellucid.kernel.language import RECORD_ALIGNMENT, Record, dtype_of
 
 BYTE, ADDRESS = ir.IntType(8), ir.IntType(64)
@@ -260,20 +260,22 @@ def typers(target: Target) -> dict[Any, Typer]:
     return {
         operator.getitem: _get_item,
         operator.setitem: _set_item,
-        language.local: partial(_local, 1),
-        language.local_for_batch: partial(_local, target.batch_size),
-        language.prefetch: partial(_prefetch, target),
+        intrinsics.local: partial(_local, 1),
+        intrinsics.local_for_batch: partial(_local, target.batch_size),
+        intrinsics.prefetch: partial(_prefetch, target),
         search.search_space: partial(_search_space, target),
-        language.on_chip: partial(_on_chip, target),
-        language.copy: _copy,
-        language.assign: _assign,
-        language.advance: lambda items, count: Recipe(items, (items, types.int32), lambda b, *at: _item(b, items, *at)),
-        language.reinterpret: lambda items, item: Recipe(
+        intrinsics.on_chip: partial(_on_chip, target),
+        intrinsics.copy: _copy,
+        intrinsics.assign: _assign,
+        intrinsics.advance: lambda items, count: Recipe(
+            items, (items, types.int32), lambda b, *at: _item(b, items, *at)
+        ),
+        intrinsics.reinterpret: lambda items, item: Recipe(
             Items(item.value, items.constant), (items, item), lambda b, at, _: at
         ),
-        language.atomic_add: partial(_atomic, "add"),
-        language.atomic_max: partial(_atomic, "max"),
-        language.compare_and_swap: partial(_atomic, "swap"),
-        language.load_lanes: partial(_load_lanes, target),
-        language.store_lanes: _store_lanes,
+        intrinsics.atomic_add: partial(_atomic, "add"),
+        intrinsics.atomic_max: partial(_atomic, "max"),
+        intrinsics.compare_and_swap: partial(_atomic, "swap"),
+        intrinsics.load_lanes: partial(_load_lanes, target),
+        intrinsics.store_lanes: _store_lanes,
     }

@@ -23,8 +23,8 @@ from pellucid.backends.compiler import arithmetic, halves, memory, threads
 from pellucid.backends.compiler.arithmetic import Recipe, Typer
 from pellucid.backends.compiler.types import INDEX, Constant, Reference, Snapshot, Vector, convert, llvm_type
 from pellucid.backends.target import Target
-from pellucid.kernel import bvh, language
-from pellucid.kernel.language import claim
+from pellucid.kernel import bvh, intrinsics, language
+from pellucid.kernel.intrinsics import claim
 
 
 class Operation(types.Callable, Constant):
@@ -55,11 +55,11 @@ class Unit:
         self.module = llvm_ir.Module()
         self.module.triple = target.triple
         self.typers = arithmetic.TYPERS | halves.typers(target) | memory.typers(target) | threads.typers(target)
-        self.typers[language.uses] = _uses
+        self.typers[intrinsics.uses] = _uses
         self.typers[bvh.node_width] = partial(_number, target.node_width)
         self.typers[bvh.leaf_width] = partial(_number, target.leaf_width)
-        self.typers[language.batch_size] = partial(_number, target.batch_size)
-        self.typers[language.lane_numbers] = partial(_lane_numbers, Vector(types.int32, target.lanes))
+        self.typers[intrinsics.batch_size] = partial(_number, target.batch_size)
+        self.typers[intrinsics.lane_numbers] = partial(_lane_numbers, Vector(types.int32, target.lanes))
         self.typers[memory.snapshot] = memory.snapshot
         self.typers[range] = lambda *ends: self.operation(_count if ends[1:] else _count_from_zero).recipe(*ends)
         self.typers[next] = lambda loop: self.operation(_claim if loop.record is language.Work else _step).recipe(loop)
@@ -215,7 +215,7 @@ class _Rewriter:
                 return ir.Expr.static_getitem(value.value, int(value.op == "pair_second"), None, self.loc)
             case "cast":  # Precedes each return.
                 value.value = self._temporary(self._call(memory.snapshot, value.value))
-            case "call" if self._known(value.func) in (language.local, language.local_for_batch):
+            case "call" if self._known(value.func) in (intrinsics.local, intrinsics.local_for_batch):
                 value.args = [value.args[0], self._temporary(self._typed(Constant(self._known(value.args[1]))))]
         return value
 

@@ -9,7 +9,7 @@ from numba import types
 from pellucid.backends.compiler.arithmetic import TYPERS, Recipe, Typer, call_llvm
 from pellucid.backends.compiler.types import INDEX
 from pellucid.backends.target import Target
-from pellucid.kernel import language
+from pellucid.kernel import intrinsics
 
 WHOLE_WARP, LAST_LANE = INDEX(-1), INDEX(31)
 
@@ -60,16 +60,16 @@ def typers(target: Target) -> dict[Any, Typer]:
     """What to emit for each of the dialect's functions on threads."""
     if not target.is_gpu:
         return {
-            language.count_lanes: TYPERS[int],
-            language.count_in_block: TYPERS[int],
-            language.lanes_before: lambda kind: Recipe(types.int32, (kind,), lambda builder, holds: INDEX(0)),
-            language.from_first_lane: TYPERS[int],
+            intrinsics.count_lanes: TYPERS[int],
+            intrinsics.count_in_block: TYPERS[int],
+            intrinsics.lanes_before: lambda kind: Recipe(types.int32, (kind,), lambda builder, holds: INDEX(0)),
+            intrinsics.from_first_lane: TYPERS[int],
         }
     return {
-        language.count_lanes: partial(_vote, False),
-        language.count_in_block: _count_in_block,
-        language.lanes_before: partial(_vote, True),
-        language.from_first_lane: _from_first_lane,
-        language.thread_number: lambda: Recipe(types.int32, (), _thread_number),
-        language.thread_count: lambda: Recipe(types.int32, (), _thread_count),
+        intrinsics.count_lanes: partial(_vote, False),
+        intrinsics.count_in_block: _count_in_block,
+        intrinsics.lanes_before: partial(_vote, True),
+        intrinsics.from_first_lane: _from_first_lane,
+        intrinsics.thread_number: lambda: Recipe(types.int32, (), _thread_number),
+        intrinsics.thread_count: lambda: Recipe(types.int32, (), _thread_count),
     }
