@@ -20,7 +20,7 @@ from benchmarks.costs import Figure
 from benchmarks.method import seconds
 from benchmarks.rows import print_rows, row_parser
 from benchmarks.scenes import glassware, write_glb
-from pellucid.formats.clips import open_clip
+from pellucid.formats.write.clips import open_clip
 
 MEASURES = ("stages", "ways")
 CLIP_FRAMES = 30

@@ -10,9 +10,9 @@ import numpy as np
 import pellucid
 from benchmarks.method import Image, Job
 from benchmarks.scenes import write_glb
-from pellucid.render.environment import choose_environment
-from pellucid.render.view import choose_camera
-from pellucid.scene.stage import stage_objects
+from pellucid.rendering.environment import choose_environment
+from pellucid.rendering.view import choose_camera
+from pellucid.scene.staging.stage import stage_objects
 
 WORKER = Path(__file__).with_name("cycles_worker.py")
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import pellucid
 from benchmarks.method import Image, Job
-from pellucid.render.view import choose_camera
+from pellucid.rendering.view import choose_camera
 
 # Dr.Jit reads this as it is imported. Older versions of LLVM crash it.
 if llvm := find_library("LLVM-19"):

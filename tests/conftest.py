@@ -4,8 +4,8 @@ import pytest
 from hypothesis import settings
 
 import pellucid
-from pellucid.backends.cpu import Cpu
-from pellucid.backends.cuda import Cuda, open_driver
+from pellucid.backends.cpu.device import Cpu
+from pellucid.backends.cuda.device import Cuda, open_driver
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

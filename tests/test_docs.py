@@ -18,8 +18,8 @@ import pellucid
 from benchmarks.scenes import glassware, write_glb
 from pellucid.cli import main
 from pellucid.cli.commands import app
-from pellucid.render import clip
-from pellucid.render.presets import PRESETS
+from pellucid.rendering.clip import render as clip
+from pellucid.rendering.presets import PRESETS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}

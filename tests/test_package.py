@@ -37,11 +37,6 @@ def test_help_loads_no_kernel_and_no_heavy_library():
     assert [name for name in loaded if name.startswith(heavy)] == []
 
 
-@pytest.mark.parametrize("first", ["import pellucid.render.settings", "from pellucid import render"])
-def test_render_is_the_function_whatever_is_imported_first(first):
-    assert python(f"{first}; import pellucid.render.clip; print(type(pellucid.render).__name__)").stdout == "function\n"
-
-
 def test_every_public_name_loads():
     assert {"render", "shapes", "Renderer"} < set(pellucid.__all__) <= set(dir(pellucid))
     assert [getattr(pellucid, name).__name__.rpartition(".")[2] for name in pellucid.__all__] == pellucid.__all__

@@ -16,11 +16,6 @@ class _Package(ModuleType):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}", name=name, obj=self)
         return vars(self).setdefault(name, getattr(__import__(_HOMES[name], fromlist=[name]), name))
 
-    def __setattr__(self, name: str, value: object) -> None:
-        # Importing the subpackage `render` would otherwise hide the function `render`.
-        if name != "render" or not isinstance(value, ModuleType):
-            super().__setattr__(name, value)
-
     def __dir__(self) -> list[str]:
         return __all__
 

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from pellucid.backends.cache import folder
-from tests.rendering.formulas import through
+from tests.kernel.integrator.formulas import through
 
 SCRIPT = """
 import pellucid

@@ -11,14 +11,14 @@ import pytest
 
 import pellucid.accel
 import pellucid.kernel
-from pellucid.backends import cuda
 from pellucid.backends.cache import compiled
 from pellucid.backends.compiler import build
-from pellucid.backends.cpu import cpu_target
+from pellucid.backends.cpu.device import cpu_target
+from pellucid.backends.cuda import device as cuda
+from pellucid.dsl.language import Work
 from pellucid.kernel.features import FIXED, INSTANCES, LAYERS, LIT, PHOTONS, PROBES, TEXTURES
-from pellucid.kernel.language import Work
-from pellucid.kernel.trace import trace
-from tests.kernel.test_bvh import shoot
+from pellucid.kernel.integrator.trace import trace
+from tests.kernel.geometry.test_bvh import shoot
 
 EVERYTHING = INSTANCES | LIT | TEXTURES | LAYERS
 TIERS = {
@@ -40,7 +40,7 @@ def takes_work(function):
 def kernels():
     """Each function of the two packages that takes a job and its work."""
     for package in pellucid.kernel, pellucid.accel:
-        for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             for _, function in inspect.getmembers(importlib.import_module(found.name), inspect.isfunction):
                 if function.__module__ == found.name and takes_work(function):
                     yield function

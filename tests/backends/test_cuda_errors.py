@@ -8,7 +8,7 @@ from unittest.mock import MagicMock
 import pytest
 
 import pellucid
-from pellucid.backends import cuda
+from pellucid.backends.cuda import device as cuda
 
 Status = enum.Enum("Status", "CUDA_SUCCESS CUDA_ERROR_OUT_OF_MEMORY CUDA_ERROR_NO_DEVICE CUDA_ERROR_UNKNOWN")
 
@@ -24,7 +24,7 @@ class Api(MagicMock):
 def api(monkeypatch):
     mock = Api(CUresult=Status)
     monkeypatch.setitem(sys.modules, "cuda", SimpleNamespace())
-    monkeypatch.setitem(sys.modules, "cuda.bindings", SimpleNamespace(driver=mock))
+    monkeypatch.setitem(sys.modules, "device.bindings", SimpleNamespace(driver=mock))
     monkeypatch.setattr(cuda, "open_driver", cuda.Driver)  # The real one is remembered, and must stay so.
     return mock
 
@@ -40,7 +40,7 @@ def assert_missing(message):
 
 
 def test_without_the_extra(api, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cuda.bindings", None)
+    monkeypatch.setitem(sys.modules, "device.bindings", None)
     assert_missing(r"pip install.*\[cuda\]")
 
 

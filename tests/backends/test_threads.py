@@ -7,7 +7,7 @@ from threading import Barrier
 
 import pytest
 
-from pellucid.backends.crew import Crew
+from pellucid.backends.cpu.thread_pool import Crew
 
 
 def meet(crew, threads, barrier):

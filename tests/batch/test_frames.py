@@ -15,7 +15,7 @@ from pellucid import Camera, Material, NextFrame
 from pellucid.batch import run
 from pellucid.batch.shoot import Shoot
 from tests.batch.jobs import SCENE, VARIED, contents, records, write_job
-from tests.formats.files import TRIANGLE, Gltf
+from tests.formats.read.files import TRIANGLE, Gltf
 from tests.processes import PATIENCE
 
 

@@ -20,7 +20,7 @@ from pellucid.batch.workers import LocalWorkers
 from pellucid.cli import main
 from tests.batch.jobs import SCENE, contents, records, stamps, write_job
 from tests.processes import PATIENCE, started, wait_until
-from tests.test_clips import write_slider
+from tests.rendering.test_clips import write_slider
 
 LOCAL = {"device": "cpu", "workers": 1}
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and signals")

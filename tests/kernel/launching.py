@@ -6,9 +6,9 @@ from typing import get_args, get_origin, get_type_hints
 import numpy as np
 
 from pellucid import Environment
-from pellucid.backends.cpu import Cpu
-from pellucid.kernel.language import Buffer, Table, dtype_of
-from pellucid.render.packing.world import PackedWorld
+from pellucid.backends.cpu.device import Cpu
+from pellucid.dsl.language import Buffer, Table, dtype_of
+from pellucid.rendering.packing.world import PackedWorld
 
 BLACK = Environment.uniform(0)
 

@@ -6,9 +6,9 @@ how many of them go to its left child, or are 0 if it takes just one.
 """
 
 from pellucid.accel.split import Box, Fork, empty_box, enclose
-from pellucid.kernel.bvh import FINISHED, KIND_BITS, MOST_LEVELS, PACK
-from pellucid.kernel.intrinsics import advance, local, trailing_zeros
-from pellucid.kernel.language import Buffer, Record, Table, Work, u64
+from pellucid.dsl.intrinsics import advance, local, trailing_zeros
+from pellucid.dsl.language import Buffer, Record, Table, Work, u64
+from pellucid.kernel.geometry.bvh import FINISHED, KIND_BITS, MOST_LEVELS, PACK
 
 MOST_COLUMNS = 16
 NO_CHILD = FINISHED  # No ray follows this link.

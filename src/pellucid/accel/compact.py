@@ -3,11 +3,11 @@
 from pellucid.accel.collapse import NO_CHILD
 from pellucid.accel.fit import NodeJob, child_box
 from pellucid.accel.split import Box
-from pellucid.kernel.bvh import KIND_BITS, PACK
-from pellucid.kernel.compact import PLACES, PRESENT, STEPS, Bounds, Node
-from pellucid.kernel.intrinsics import advance, floor, fma, local, reinterpret
-from pellucid.kernel.language import Buffer, Vec3, Work
-from pellucid.kernel.maths import clamp, dot, largest
+from pellucid.backends.cuda.nodes import PLACES, PRESENT, STEPS, Bounds, Node
+from pellucid.dsl.intrinsics import advance, floor, fma, local, reinterpret
+from pellucid.dsl.language import Buffer, Vec3, Work
+from pellucid.kernel.geometry.bvh import KIND_BITS, PACK
+from pellucid.kernel.math.functions import clamp, dot, largest
 
 LEAST_SIZE = 1e-18  # Of a node, so that no point on its grid overflows.
 MOST_PASSES = 4

@@ -2,11 +2,11 @@
 
 from pellucid.accel.collapse import NO_CHILD
 from pellucid.accel.split import Box, empty_box, enclose
-from pellucid.kernel.bvh import BOX_PADDING, FACE_ROW, KIND_BITS, LINK_ROW, NODE_ROWS, PACK_ROWS, Face
-from pellucid.kernel.intrinsics import advance, float_from, lane, maximum
-from pellucid.kernel.language import Buffer, Record, Table, Vec3, Work
-from pellucid.kernel.maths import largest
-from pellucid.kernel.normals import packed_normal
+from pellucid.dsl.intrinsics import advance, float_from, lane, maximum
+from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
+from pellucid.kernel.geometry.bvh import BOX_PADDING, FACE_ROW, KIND_BITS, LINK_ROW, NODE_ROWS, PACK_ROWS, Face
+from pellucid.kernel.math.functions import largest
+from pellucid.kernel.math.octahedral import packed_normal
 
 
 class TriangleJob(Record):

@@ -5,10 +5,10 @@ Its slices end at the multiples of a power of two, so those of its neighbours li
 
 from pellucid.accel.fit import TriangleJob, corners
 from pellucid.accel.split import Box, empty_box, enclose, half_area
-from pellucid.kernel.bvh import BOX_PADDING
-from pellucid.kernel.intrinsics import bits_of, float_from, floor, lane, maximum, minimum
-from pellucid.kernel.language import Buffer, Record, Vec3, Work
-from pellucid.kernel.maths import TINY, clamp, cross, dot, largest
+from pellucid.dsl.intrinsics import bits_of, float_from, floor, lane, maximum, minimum
+from pellucid.dsl.language import Buffer, Record, Vec3, Work
+from pellucid.kernel.geometry.bvh import BOX_PADDING
+from pellucid.kernel.math.functions import TINY, clamp, cross, dot, largest
 
 FINENESS = 0.6  # Slices for each time that a box is larger than its triangle, in packs of one.
 FEWEST, MOST = 3.0, 128.0  # Slices of one triangle. Fewer would not pay for the deeper tree.

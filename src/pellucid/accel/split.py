@@ -1,9 +1,9 @@
 """The kernel that builds a binary tree from the top down, by the binned surface area heuristic."""
 
-from pellucid.kernel.bvh import MOST_LEVELS
-from pellucid.kernel.intrinsics import atomic_add, copy, lane, local, maximum, minimum
-from pellucid.kernel.language import Buffer, Lanes, Record, Table, Vec3, Work, u64
-from pellucid.kernel.maths import FAR, TINY, dot
+from pellucid.dsl.intrinsics import atomic_add, copy, lane, local, maximum, minimum
+from pellucid.dsl.language import Buffer, Lanes, Record, Table, Vec3, Work, u64
+from pellucid.kernel.geometry.bvh import MOST_LEVELS
+from pellucid.kernel.math.functions import FAR, TINY, dot
 
 BINS = 64  # On each axis, at most.
 ALL_BINS = 3 * BINS

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.accel import collapse, compact, fit, slices, split
+from pellucid.backends.cuda.nodes import PLACES, Node
+from pellucid.dsl.language import Kernel, Record
 from pellucid.errors import SceneError
-from pellucid.kernel.bvh import KIND_BITS, NODE_ROWS, PACK_ROWS, Face
-from pellucid.kernel.compact import PLACES, Node
-from pellucid.kernel.language import Kernel, Record
+from pellucid.kernel.geometry.bvh import KIND_BITS, NODE_ROWS, PACK_ROWS, Face
 
 LEAST_SLICE_BUDGET = 1 << 17  # Boxes that slicing may add, however few the triangles.
 FEWEST_SLIVERS = 200  # Slicing pays only where many of their boxes overlap.
@@ -117,7 +117,7 @@ class Forest:
     """The trees of several meshes. Mesh `i` has node `i` as its root.
 
     Attributes:
-        nodes, packs, faces: As `kernel.bvh` lays them out.
+        nodes, packs, faces: As `kernel.geometry.bvh` lays them out.
         can_refit: Whether no sliver was cut into slices. That is never done if the meshes will `deform`.
     """
 

@@ -15,9 +15,9 @@ import llvmlite
 
 from pellucid.backends.compiler import build
 from pellucid.backends.target import Target
-from pellucid.kernel.language import Kernel
+from pellucid.dsl.language import Kernel
 
-COMPILED_PACKAGES = ("kernel", "accel", "backends")
+COMPILED_PACKAGES = ("dsl", "kernel", "accel", "backends")
 CHECKSUM_SIZE = hashlib.sha256().digest_size
 INTERRUPT_CHECK = 0.1  # Seconds. On Windows a wait with no limit ignores Ctrl-C.
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.backends.target import Target
-from pellucid.kernel.language import Kernel, Record, dtype_of
+from pellucid.dsl.language import Kernel, Record, dtype_of
 
 COMPILING = "Compiling kernels"
 

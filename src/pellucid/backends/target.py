@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pellucid.kernel.compact import PLACES
+from pellucid.backends.cuda.nodes import PLACES
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Target:
 
     @property
     def is_compact(self) -> bool:
-        """Whether the BVH's nodes are those of `kernel.compact`."""
+        """Whether the BVH's nodes are those of `backends.cuda.nodes`."""
         return self.leaf_width == 2
 
     @property

@@ -10,7 +10,7 @@ from pellucid.scene.lights import SpotLight
 from pellucid.scene.material import Material
 from pellucid.scene.placement import placement
 from pellucid.scene.scene import Scene
-from pellucid.scene.studio import studio
+from pellucid.scene.staging.studio import studio
 
 CRYSTAL = Material.glass(name="crystal", ior=1.52, priority=1)
 WINE = Material.glass(name="wine", ior=1.345, attenuation_color=(0.8, 0.03, 0.06), attenuation_distance=0.05)

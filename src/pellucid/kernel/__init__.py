@@ -1,1 +1,1 @@
-"""Cast, trace and shade, written once for both back ends in the dialect that `kernel.language` describes."""
+"""Cast, trace and shade, written once for both back ends in the dialect that `dsl.language` describes."""

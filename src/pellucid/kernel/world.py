@@ -1,10 +1,10 @@
 """The scene as kernels see it."""
 
-from pellucid.kernel.bvh import Bvh
-from pellucid.kernel.language import Record, Table, Vec3
-from pellucid.kernel.materials import Paint, Textures
-from pellucid.kernel.media import Medium
-from pellucid.kernel.sky import Band, Sky
+from pellucid.dsl.language import Record, Table, Vec3
+from pellucid.kernel.geometry.bvh import Bvh
+from pellucid.kernel.light.environment import Band, Sky
+from pellucid.kernel.material.media import Medium
+from pellucid.kernel.material.textures import Paint, Textures
 
 LAMP, SUN, TRIANGLE, SKY = 0, 1, 2, 3
 SHARP_SET, SOFT_SET = 0, 1

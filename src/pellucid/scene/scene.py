@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pellucid.errors import SceneError
-from pellucid.scene.animation import Animation
+from pellucid.scene.animation.keyframes import Animation
+from pellucid.scene.animation.rig import Rig
 from pellucid.scene.camera import Camera
 from pellucid.scene.checks import frozen_transforms, number
 from pellucid.scene.conversion import mesh_from_trimesh
@@ -18,8 +19,7 @@ from pellucid.scene.material import Material
 from pellucid.scene.mesh import Mesh
 from pellucid.scene.names import find_named
 from pellucid.scene.object import DEFAULT_MATERIAL, IDENTITY, Object
-from pellucid.scene.rig import Rig
-from pellucid.scene.solids import repair_solids
+from pellucid.scene.repair.solids import repair_solids
 from pellucid.scene.transforms import Floats, moved
 
 

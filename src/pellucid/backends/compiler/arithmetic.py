@@ -22,7 +22,7 @@ from pellucid.backends.compiler.types import (
     llvm_type,
     shaped_like,
 )
-from pellucid.kernel import intrinsics, language
+from pellucid.dsl import intrinsics, language
 
 # No reassociation, which would open cracks between triangles, and no assumption that values are finite.
 FLOAT_FLAGS = ("contract", "nsz", "arcp", "afn")

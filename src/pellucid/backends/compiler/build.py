@@ -7,9 +7,9 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 
 from pellucid.backends.target import Target
+from pellucid.dsl.intrinsics import ON_CHIP
+from pellucid.dsl.language import RECORD_ALIGNMENT, Kernel, Work
 from pellucid.kernel.features import INSTANCES, LIT
-from pellucid.kernel.intrinsics import ON_CHIP
-from pellucid.kernel.language import RECORD_ALIGNMENT, Kernel, Work
 
 ENTRY = "entry"
 # For each thread. Fewer let more threads hide the wait for memory, until shading spills too many.

@@ -25,8 +25,9 @@ from pellucid.backends.compiler.types import (
     type_of,
 )
 from pellucid.backends.target import Target
-from pellucid.kernel import intrinsics, language, search
-from pellucid.kernel.language import RECORD_ALIGNMENT, Record, dtype_of
+from pellucid.dsl import intrinsics, language
+from pellucid.dsl.language import RECORD_ALIGNMENT, Record, dtype_of
+from pellucid.kernel.geometry import traversal
 
 BYTE, ADDRESS = ir.IntType(8), ir.IntType(64)
 GLOBAL_MEMORY, SHARED_MEMORY = 1, 3  # LLVM's address spaces on a GPU.
@@ -263,7 +264,7 @@ def typers(target: Target) -> dict[Any, Typer]:
         intrinsics.local: partial(_local, 1),
         intrinsics.local_for_batch: partial(_local, target.batch_size),
         intrinsics.prefetch: partial(_prefetch, target),
-        search.search_space: partial(_search_space, target),
+        traversal.search_space: partial(_search_space, target),
         intrinsics.on_chip: partial(_on_chip, target),
         intrinsics.copy: _copy,
         intrinsics.assign: _assign,

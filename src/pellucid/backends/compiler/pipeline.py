@@ -23,8 +23,9 @@ from pellucid.backends.compiler import arithmetic, halves, memory, threads
 from pellucid.backends.compiler.arithmetic import Recipe, Typer
 from pellucid.backends.compiler.types import INDEX, Constant, Reference, Snapshot, Vector, convert, llvm_type
 from pellucid.backends.target import Target
-from pellucid.kernel import bvh, intrinsics, language
-from pellucid.kernel.intrinsics import claim
+from pellucid.dsl import intrinsics, language
+from pellucid.dsl.intrinsics import claim
+from pellucid.kernel.geometry import bvh
 
 
 class Operation(types.Callable, Constant):

@@ -9,7 +9,7 @@ from numba import types
 from pellucid.backends.compiler.arithmetic import TYPERS, Recipe, Typer, call_llvm
 from pellucid.backends.compiler.types import INDEX
 from pellucid.backends.target import Target
-from pellucid.kernel import intrinsics
+from pellucid.dsl import intrinsics
 
 WHOLE_WARP, LAST_LANE = INDEX(-1), INDEX(31)
 

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
-from pellucid.kernel.language import Buffer, Record, Table, Vec3, is_record, u8, u32, u64
+from pellucid.dsl.language import Buffer, Record, Table, Vec3, is_record, u8, u32, u64
 
 BYTE_POINTER = ir.IntType(8).as_pointer()
 INDEX = ir.IntType(32)

@@ -1,0 +1,128 @@
+"""The CPU back end: kernels run on a pool of threads, and test a ray against a whole BVH node at once."""
+
+import ctypes
+import os
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+import numpy as np
+from numpy.typing import NDArray
+
+from pellucid.backends.cache import compiled
+from pellucid.backends.compiler import build
+from pellucid.backends.cpu import avx512_traversal, traversal
+from pellucid.backends.cpu.thread_pool import Crew
+from pellucid.backends.device import Device, Memory, Pulse
+from pellucid.backends.target import Target
+from pellucid.dsl import language
+from pellucid.dsl.language import Kernel, Record
+from pellucid.kernel.geometry import traversal as declared
+
+CACHE_LINE = 64
+RUNS_PER_THREAD, LONGEST_RUN = 64, 256  # Runs of items are short enough that the threads finish together.
+WAKING_TIME = 2e-4  # Seconds. A launch that is shorter is done by the caller alone.
+
+_Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int32)
+_entries: dict[tuple[Kernel, Target, int], tuple[Callable[..., None], llvm.ExecutionEngine]] = {}
+
+
+@cache
+def cpu_target(triple: str, processor: str, features: str) -> Target:
+    """A target whose BVH is as wide as suits the processor's vectors."""
+    bindings: dict[Any, Any] = {declared.traverse: traversal.traverse}
+    if "+avx512f" in features.split(","):
+        bindings[declared.pursue] = avx512_traversal.pursue
+        return Target(
+            triple, processor, features, 16, 16, bindings, avx512_traversal.BATCH_SIZE, avx512_traversal.SEARCH_SPACE
+        )
+    # NEON's vectors hold four floats, but its cores issue several at once, so eight suit it as they do AVX2.
+    return Target(
+        triple, processor, features, 8, 8, bindings | {declared.pursue: traversal.pursue}, traversal.BATCH_SIZE
+    )
+
+
+@cache
+def host_target() -> Target:
+    """This machine's processor."""
+    return cpu_target(llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
+
+
+def core_count() -> int:
+    """How many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def aligned_empty(dtype: np.dtype[Any], length: int) -> NDArray[Any]:
+    """An array that starts on a cache line, as vector loads need."""
+    raw = np.empty(length * dtype.itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(length, dtype, raw, -raw.ctypes.data % CACHE_LINE)
+
+
+class HostMemory(Memory):
+    """A NumPy array, used in place."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.array, self.address, self.dtype, self.length = array, array.ctypes.data, array.dtype, len(array)
+
+    def read(self) -> NDArray[Any]:
+        return self.array
+
+    def write(self, items: NDArray[Any], start: int = 0) -> None:
+        self.array[start : start + len(items)] = items
+
+    def clear(self) -> None:
+        ctypes.memset(self.address, 0, self.array.nbytes)
+
+
+class Cpu(Device):
+    """The processor that runs Python, on `threads` threads or on all of its cores."""
+
+    name = "cpu"
+
+    def __init__(self, threads: int | None = None, target: Target | None = None) -> None:
+        self.threads = threads or core_count()
+        self.target = target or host_target()
+        self._crew = Crew()
+
+    def allocate(self, dtype: np.dtype[Any], length: int) -> HostMemory:
+        return HostMemory(aligned_empty(dtype, length))
+
+    def upload(self, items: NDArray[Any]) -> Memory:
+        needed = language.RECORD_ALIGNMENT if items.dtype.names else items.dtype.alignment
+        if items.flags.c_contiguous and items.ctypes.data % needed == 0:
+            return HostMemory(items.reshape(-1))
+        return super().upload(items)
+
+    def launch(self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: Pulse | None = None) -> None:
+        entry = self._entry(kernel, features)
+        arguments = self.upload(job.packed())
+        counter = ctypes.c_int32()
+
+        def work_until(end: int) -> None:
+            run = min(end // (self.threads * RUNS_PER_THREAD) + 1, LONGEST_RUN)
+            entry(arguments.address, ctypes.addressof(counter), run, end)
+
+        # The caller starts alone, with ever more items, until the launch has taken longer than waking the pool would.
+        started, done = time.perf_counter(), 0
+        while done < count and (time.perf_counter() - started < WAKING_TIME or count - done == 1):
+            done = min(2 * done + 1, count)
+            work_until(done)
+            counter.value = done
+        if done < count:
+            self._crew.share(lambda: work_until(count), self.threads, counter, count, pulse)
+
+    def wait(self) -> None:
+        """Launches finish before they return."""
+
+    def _entry(self, kernel: Kernel, features: int) -> Callable[..., None]:
+        key = kernel, self.target, features
+        if key not in _entries:
+            code = compiled(kernel, self.target, features, self.announce_compiling)
+            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), build.machine(self.target))
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+            _entries.setdefault(key, (_Entry(engine.get_function_address(build.ENTRY)), engine))
+        return _entries[key][0]

@@ -1,0 +1,161 @@
+"""BVH traversal for GPUs: compact nodes and pairs of triangles, in short steps that a warp's threads take together.
+
+A search goes on through the nodes while the packs that it has met wait, so that many threads test theirs at once.
+"""
+
+from pellucid.backends.cuda.nodes import Aim, aim_of, has_any, meet_children, node_at, take
+from pellucid.dsl.intrinsics import ON_CHIP, advance, assign, count_lanes, local, on_chip, reinterpret, select, uses
+from pellucid.dsl.language import Buffer, Record, Vec3, u32, u64
+from pellucid.kernel.features import INSTANCES, LIT
+from pellucid.kernel.geometry.bvh import FINISHED, MOST_LEVELS, Bvh, corners_of
+from pellucid.kernel.geometry.intersect import Point, distance_to_plane, line_crosses
+from pellucid.kernel.geometry.traversal import NO_HIT, Hit, Search, change_tree, enter_tree, new_search, note_hit
+
+KEPT = 2  # Entries at the start of the stack, for the packs of a search that is put down.
+STACK_SIZE = KEPT + 2 * MOST_LEVELS
+SEARCH_SPACE = STACK_SIZE * 8  # Bytes.
+SPENT = -1  # In place of a link, when the tree in hand has no more nodes.
+
+# Rays differ so much in length that a warp which waited for its last would be idle most of the time.
+LAGGARDS, LAGGARDS_IF_LIT = 0.27, 0.17  # The share of its searches that it puts down, to shade the hits of the others.
+PACK_QUORUM = 0.625  # The share of its searches that must have packs for a warp to test triangles.
+
+
+class Group(Record):
+    """Children that are yet to be visited, as `backends.cuda.nodes` lists them."""
+
+    first: int
+    children: int
+
+
+class Waiting(Record):
+    sooner: Group
+    later: Group
+
+
+def store(stack: Buffer[u64], index: int, group: Group) -> None:
+    if index < ON_CHIP:
+        on_chip(stack, index)[0] = u64(u32(group.children)) << 32 | u64(u32(group.first))
+    else:
+        overflow(stack, index)[1], overflow(stack, index)[0] = group.first, group.children
+
+
+def stored(stack: Buffer[u64], index: int) -> Group:
+    if index >= ON_CHIP:
+        return Group(overflow(stack, index)[1], overflow(stack, index)[0])
+    entry = on_chip(stack, index)[0]
+    return Group(int(entry), int(entry >> 32))
+
+
+def overflow(stack: Buffer[u64], index: int) -> Buffer[int]:
+    """An entry in two parts, or LLVM would make one slow access that serves both kinds of memory."""
+    return reinterpret(advance(stack, index), int)
+
+
+def go_on(search: Search, stack: Buffer[u64], nodes: Group) -> None:
+    """Picks the next node from these or else from the stack, and stacks the rest."""
+    if not has_any(nodes.children) and search.top > search.bottom:
+        search.top -= 1
+        assign(nodes, stored(stack, KEPT + search.top))
+    search.link = SPENT
+    if has_any(nodes.children):
+        number, nodes.children = take(nodes.children)
+        search.link = nodes.first + number
+        if has_any(nodes.children):
+            store(stack, KEPT + search.top, nodes)
+            search.top += 1
+
+
+def move_up(packs: Waiting) -> None:
+    if not has_any(packs.sooner.children):
+        assign(packs.sooner, packs.later)
+        packs.later.children = 0
+
+
+def visit_node(bvh: Bvh, search: Search, stack: Buffer[u64], aim: Aim, packs: Waiting) -> None:
+    """Visits the search's node if there is room for its packs. Or it enters an instance, or leaves a spent one."""
+    if search.link >= 0 and not has_any(packs.later.children):
+        node, line = node_at(search.nodes, search.link), search.line
+        is_merged, node.scale = uses(INSTANCES) and node.scale < 0.0, abs(node.scale)
+        nodes, met = meet_children(node, aim, line.origin, line.direction, search.reach)
+        is_doorway = uses(INSTANCES) and node.scale == 0.0
+        if is_doorway or is_merged:
+            switch_tree(bvh, search, aim, 0 if is_merged else node.first_node)
+            search.link, search.bottom = bvh.instances[search.instance].root, search.top
+        if not is_doorway:
+            packs.later = Group(node.first_pack, met)
+            move_up(packs)
+            go_on(search, stack, Group(node.first_node, nodes))
+
+
+def switch_tree(bvh: Bvh, search: Search, aim: Aim, instance: int) -> None:
+    if change_tree(bvh, search, instance):
+        assign(aim, aim_of(search.line.origin, search.line.direction))
+
+
+def end_tree(bvh: Bvh, search: Search, stack: Buffer[u64], aim: Aim, packs: Waiting) -> None:
+    """If nothing is left of the tree in hand, goes back to the top level or ends the search."""
+    if search.link == SPENT and not has_any(packs.sooner.children):
+        search.link = FINISHED
+        if uses(INSTANCES) and search.top > 0 and search.reach >= 0.0:
+            switch_tree(bvh, search, aim, NO_HIT)
+            search.bottom = 0
+            go_on(search, stack, Group())
+
+
+def as_points(a: Vec3, b: Vec3, c: Vec3) -> tuple[Point, Point, Point]:
+    return (a.x, a.y, a.z), (b.x, b.y, b.z), (c.x, c.y, c.z)
+
+
+def crosses(search: Search, a: Vec3, b: Vec3, c: Vec3) -> int:
+    first, second, third = as_points(a, b, c)
+    return int(line_crosses(search.line, first, second, third))
+
+
+def visit_pack(bvh: Bvh, search: Search, packs: Waiting) -> None:
+    """Tests the two triangles of the next pack."""
+    number, packs.sooner.children = take(packs.sooner.children)
+    slot = 2 * (packs.sooner.first + number)
+    (a, b, c), (d, e, f) = corners_of(search.packs, slot), corners_of(search.packs, slot + 1)
+    crossed = crosses(search, a, b, c) | crosses(search, d, e, f) << 1
+    move_up(packs)
+    while crossed != 0:
+        is_first, crossed = crossed & 1 != 0, crossed & crossed - 1
+        first, second, third = as_points(select(is_first, a, d), select(is_first, b, e), select(is_first, c, f))
+        distance = distance_to_plane(search.line, first, second, third)
+        if distance > 0.0 and distance < search.reach:
+            note_hit(bvh, search, distance, slot + int(not is_first))
+    if search.reach < 0.0:
+        search.link, packs.sooner.children, packs.later.children = SPENT, 0, 0
+
+
+def traverse(bvh: Bvh, origin: Vec3, direction: Vec3, reach: float, any_blocker: bool) -> Hit:
+    """See `kernel.geometry.traversal.traverse`."""
+    search, stack = new_search(bvh, origin, direction, reach, any_blocker), local(u64, STACK_SIZE)
+    aim, packs = aim_of(origin, direction), Waiting()
+    while search.link != FINISHED:
+        visit_node(bvh, search, stack, aim, packs)
+        if has_any(packs.sooner.children):
+            visit_pack(bvh, search, packs)
+        end_tree(bvh, search, stack, aim, packs)
+    return search.hit
+
+
+def pursue(bvh: Bvh, searches: Buffer[Search], stack: Buffer[u64]) -> None:
+    """See `kernel.geometry.traversal.pursue`."""
+    search, packs = searches[0], Waiting()
+    enter_tree(bvh, search)  # Each time, so that it takes up no registers while the warp shades.
+    aim = aim_of(search.line.origin, search.line.direction)
+    if search.link != FINISHED and (search.link != 0 or search.instance != NO_HIT):
+        assign(packs, Waiting(stored(stack, 0), stored(stack, 1)))
+    searching = count_lanes(search.link != FINISHED)
+    few = int(searching * (LAGGARDS_IF_LIT if uses(LIT) else LAGGARDS))
+    while searching > few:
+        visit_node(bvh, search, stack, aim, packs)
+        has_packs = has_any(packs.sooner.children)
+        if 8 * count_lanes(has_packs) >= int(8 * PACK_QUORUM) * searching and has_packs:
+            visit_pack(bvh, search, packs)
+        end_tree(bvh, search, stack, aim, packs)
+        searching = count_lanes(search.link != FINISHED)
+    store(stack, 0, packs.sooner)
+    store(stack, 1, packs.later)

@@ -1,0 +1,1 @@
+"""The kernel language: its types and its built-in functions."""

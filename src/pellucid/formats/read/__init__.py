@@ -1,0 +1,1 @@
+"""Models, scene files, job files and images in."""

@@ -1,0 +1,1 @@
+"""Pictures, passes, video and cameras out."""

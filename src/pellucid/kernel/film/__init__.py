@@ -1,0 +1,1 @@
+"""From samples to pixels: accumulation, adaptive sampling, temporal reuse, denoiser guides and tone mapping."""

@@ -1,0 +1,1 @@
+"""The BVH's layout, ray intersection, and the steps of traversal."""

@@ -1,0 +1,128 @@
+"""The BVH's layout.
+
+A node is `NODE_ROWS` rows of `node_width()` numbers, one column for each child: the low and the high bound on x,
+on y and on z, then the link to the child. A pack of triangles is `PACK_ROWS` rows of `leaf_width()` numbers: nine
+coordinates and the face's number. A triangle's slot is its pack times the width, plus its column.
+A GPU has the nodes of `backends.cuda.nodes` instead.
+"""
+
+from pellucid.dsl.intrinsics import advance, bits_of, lane, load_lanes, select, uses
+from pellucid.dsl.language import Record, Table, Vec3, u32
+from pellucid.kernel.features import INSTANCES
+from pellucid.kernel.math.transform import Affine
+
+NODE_ROWS = 8  # The last is unused. It makes a node's size a power of two.
+LINK_ROW = 6
+PACK_ROWS = 12  # The last two are unused. They align a GPU's packs.
+FACE_ROW = 9
+
+# A link of 0 or more is a node. Otherwise its complement holds a pack or an instance and, in its lowest bit, which.
+KIND_BITS, PACK = 1, 1
+FINISHED = -(2**31)
+
+MOST_LEVELS = 20  # Of one tree. The builder holds to it, which bounds the stack.
+BOX_PADDING = 2.0**-21  # Of a coordinate's size. No rounding then lets a ray miss the box of a triangle it hits.
+
+
+class Face(Record):
+    """What shading needs of the triangle in a slot. It is small because reading it mostly misses the cache."""
+
+    normal_a: u32  # As `normals.packed_normal` gives it.
+    normal_b: u32
+    normal_c: u32
+    part: int
+
+
+class Vertex(Record):
+    """What textured materials need of a vertex."""
+
+    u: float
+    v: float
+    u2: float
+    v2: float
+    tangent: Vec3
+    handedness: float
+    color: Vec3
+    alpha: float
+
+
+class Instance(Record):
+    """A placed mesh with its tree. Objects that stand still are merged into the first."""
+
+    to_mesh: Affine
+    to_world: Affine
+    nodes: Table[float]
+    packs: Table[float]
+    faces: Table[Face]
+    vertices: Table[Vertex]
+    indices: Table[int]  # Three vertices for each face.
+    root: int
+    first_part: int
+    handedness: float  # -1 where the transform mirrors.
+
+
+class Bvh(Record):
+    """Both levels of the tree. `nodes` is the top level or, without INSTANCES, the tree of the only instance."""
+
+    nodes: Table[float]
+    packs: Table[float]
+    instances: Table[Instance]
+    blocks: Table[bool]  # For each part, whether it stops all light.
+    twin_window: float  # How far behind the nearest hit a second one may still belong to the same interface.
+
+
+def node_width() -> int:
+    """How many children a node has. The back end supplies it."""
+    raise NotImplementedError
+
+
+def leaf_width() -> int:
+    """How many triangles a pack has. The back end supplies it."""
+    raise NotImplementedError
+
+
+def is_placed(instance: int) -> bool:
+    """Whether an instance has a space of its own. The first is in world space."""
+    return uses(INSTANCES) and instance > 0
+
+
+def is_instance(link: int) -> bool:
+    """For a link that is not a node."""
+    return uses(INSTANCES) and ~link & PACK == 0
+
+
+def slot_start(slot: int) -> int:
+    """Where a triangle's first row is in the packs."""
+    return slot // leaf_width() * (leaf_width() * PACK_ROWS) + slot % leaf_width()
+
+
+def two_rows(pack: Table[float], row: int, is_second: bool) -> tuple[float, float]:
+    """Two numbers of one triangle in a pack of two."""
+    four = load_lanes(pack, 2 * row)
+    return select(is_second, lane(four, 1), lane(four, 0)), select(is_second, lane(four, 3), lane(four, 2))
+
+
+def corners_of(packs: Table[float], slot: int) -> tuple[Vec3, Vec3, Vec3]:
+    """A triangle in the space of its mesh."""
+    if leaf_width() == 2:  # Each load costs a GPU the same, whether of one number or of four.
+        pack, is_second = advance(packs, (slot >> 1) * (2 * PACK_ROWS)), slot & 1 != 0
+        ax, ay = two_rows(pack, 0, is_second)
+        az, bx = two_rows(pack, 2, is_second)
+        by, bz = two_rows(pack, 4, is_second)
+        cx, cy = two_rows(pack, 6, is_second)
+        cz, _ = two_rows(pack, 8, is_second)
+        return Vec3(ax, ay, az), Vec3(bx, by, bz), Vec3(cx, cy, cz)
+    rows, step = advance(packs, slot_start(slot)), leaf_width()
+    return (
+        Vec3(rows[0], rows[step], rows[2 * step]),
+        Vec3(rows[3 * step], rows[4 * step], rows[5 * step]),
+        Vec3(rows[6 * step], rows[7 * step], rows[8 * step]),
+    )
+
+
+def face_of(instance: Instance, slot: int) -> int:
+    return bits_of(advance(instance.packs, slot_start(slot))[FACE_ROW * leaf_width()])
+
+
+def part_of(instance: Instance, slot: int) -> int:
+    return instance.first_part + instance.faces[slot].part

@@ -1,0 +1,1 @@
+"""Light transport: cast, trace, branch and shade, and the integrators that share that loop."""

@@ -1,0 +1,57 @@
+"""What a face is to a ray, given the media on its two sides."""
+
+from pellucid.kernel.integrator.ray import Ray, channel_of
+from pellucid.kernel.integrator.surface import Surface
+from pellucid.kernel.material.bsdf import Lobes, lobes_at
+from pellucid.kernel.material.media import AIR
+from pellucid.kernel.material.optics import index_at, wavelength_of
+from pellucid.kernel.material.textures import coverage
+from pellucid.kernel.world import World
+
+MIRROR_METALLIC, MIRROR_ROUGHNESS = 0.9, 0.1  # A surface at least this metallic and this smooth is a mirror.
+
+
+def bounds_solid(world: World, surface: Surface) -> bool:
+    return world.parts[surface.part].solid != AIR
+
+
+def presence(world: World, surface: Surface, culls: bool) -> float:
+    """The share of a ray that the face meets. It is 0 inside a solid that outranks it, or where it is culled."""
+    if bounds_solid(world, surface):
+        is_there = world.media[surface.before.top].substance != world.media[surface.beyond.top].substance
+    else:
+        is_there = surface.front or surface.paint.double_sided or not culls
+    return coverage(surface.paint) if is_there else 0.0
+
+
+def index_ratio(world: World, surface: Surface) -> float:
+    """n_far / n_near, for white light."""
+    near = world.media[surface.before.top].ior
+    return (
+        world.media[surface.beyond.top].ior / near
+        if bounds_solid(world, surface)
+        else max(surface.paint.ior / near, 1.0)
+    )
+
+
+def disperses(world: World, surface: Surface) -> bool:
+    if not (world.has_dispersion and bounds_solid(world, surface)):
+        return False
+    return world.media[surface.before.top].dispersion + world.media[surface.beyond.top].dispersion > 0.0
+
+
+def index_ratio_for(world: World, surface: Surface, ray: Ray, hue: float) -> float:
+    """The same for a ray that may have been dispersed."""
+    if channel_of(ray) < 0 or not disperses(world, surface):
+        return index_ratio(world, surface)
+    near, far = world.media[surface.before.top], world.media[surface.beyond.top]
+    wavelength = wavelength_of(channel_of(ray), hue)
+    return index_at(far.ior, far.dispersion, wavelength) / index_at(near.ior, near.dispersion, wavelength)
+
+
+def lobes_of(world: World, ray: Ray, surface: Surface, eta: float) -> Lobes:
+    is_solid = bounds_solid(world, surface)
+    lobes = lobes_at(world.albedo, surface, -ray.direction, eta, not is_solid)
+    if is_solid and min(surface.before.top, surface.beyond.top) != AIR:
+        lobes.tint = world.media[surface.before.top].tint * world.media[surface.beyond.top].tint  # It bounds both.
+    return lobes

@@ -1,0 +1,179 @@
+"""The label passes, and what each takes from the surfaces that a ray meets."""
+
+from pellucid.dsl.intrinsics import advance, float_from
+from pellucid.dsl.language import Buffer, Record, Table, Vec3
+from pellucid.kernel.integrator.cast import pixel_of
+from pellucid.kernel.integrator.ray import TURNED, Ray, has
+from pellucid.kernel.integrator.state import TraceJob, View
+from pellucid.kernel.integrator.surface import Surface
+from pellucid.kernel.math.transform import Affine, transform_point, transform_vector
+from pellucid.kernel.world import World
+
+NOTHING, MATTER, GLASS, MIRROR = 0, 1, 2, 3  # The values of the `surface` pass.
+INFINITY_BITS = 0x7F800000
+
+
+class Numbers(Record):
+    values: Buffer[float]
+    wanted: bool
+
+
+class Integers(Record):
+    values: Buffer[int]
+    wanted: bool
+
+
+class Vectors(Record):
+    values: Buffer[Vec3]
+    wanted: bool
+
+
+class Passes(Record):
+    """Where each pass goes. Layers and flows have several numbers for a ray, one after another."""
+
+    depth: Numbers
+    range: Numbers
+    normal: Vectors
+    position: Vectors
+    object_position: Vectors
+    albedo: Vectors
+    id: Integers
+    surface: Integers
+    layers: Numbers
+    layer_ids: Integers
+    opaque_depth: Numbers
+    seen_id: Integers
+    seen_position: Vectors
+    seen_normal: Vectors
+    seen_range: Numbers
+    seen_weight: Vectors
+    refractive_flow: Numbers
+    motion: Numbers
+
+
+class Move(Record):
+    """How far an object's points go by the next frame: `rigid` of each point, or the `shifts` of its vertices."""
+
+    rigid: Affine
+    shifts: Table[Vec3]
+    first_vertex: int  # The number that its faces give to its first vertex.
+    deforms: bool
+
+
+class LabelJob(Record):
+    """Its items are the pixels of `trace.views` or, with `has_rays`, the rays of `origins` and `directions`."""
+
+    trace: TraceJob
+    passes: Passes
+    origins: Table[Vec3]
+    directions: Table[Vec3]
+    to_objects: Table[Affine]
+    moves: Table[Move]
+    next_views: Table[View]
+    origin: Vec3  # Where the kernel's zero lies in the world.
+    layer_count: int
+    solid_count: int
+    has_rays: bool
+    needs_surface: bool  # Whether more is wanted than the first surface's distance and object.
+    goes_straight: bool  # Whether anything is wanted from behind glass.
+    goes_on: bool  # Whether what is really seen is wanted.
+
+
+class Gaze(Record):
+    """The state of one item."""
+
+    unfolding: Affine  # Takes a point to where the mirrors so far show it.
+    item: int
+    view: int
+    x: float
+    y: float
+    cosine: float  # Between the first ray and the camera's axis.
+    layer: int  # How many surfaces the straight ray has met.
+    is_refracted: bool
+
+
+def meet(job: LabelJob, gaze: Gaze, ray: Ray, surface: Surface, kind: int) -> None:
+    """Writes the labels that a surface settles. NOTHING is the sky, with a surface of zeros."""
+    passes, distance, number, position = job.passes, float_from(INFINITY_BITS), 0, Vec3(0.0)
+    if kind != NOTHING:
+        distance, position = ray.travelled + surface.distance, surface.point + job.origin
+        number = job.trace.world.parts[surface.part].owner + 1
+    is_first = gaze.layer == 0
+    if is_first:
+        put_distance(passes, gaze, distance, number)
+        put(passes.surface, gaze.item, kind)
+        put(passes.normal, gaze.item, surface.shading)
+        put(passes.position, gaze.item, position)
+        put(passes.albedo, gaze.item, surface.paint.base_color)
+        if passes.object_position.wanted:
+            in_object = transform_point(job.to_objects[number - 1], surface.point) if number > 0 else Vec3(0.0)
+            put(passes.object_position, gaze.item, in_object)
+        if passes.motion.wanted:
+            put_motion(job, gaze, ray, surface, number)
+    if not has(ray, TURNED):
+        put_layer(job, gaze, distance * gaze.cosine, number, kind != GLASS)
+    if kind <= MATTER and (is_first or has(ray, TURNED)):
+        put(passes.seen_id, gaze.item, number)
+        put(passes.seen_position, gaze.item, position)
+        put(passes.seen_normal, gaze.item, surface.shading)
+        put(passes.seen_range, gaze.item, distance)
+        put(passes.seen_weight, gaze.item, ray.weight)
+        if passes.refractive_flow.wanted:
+            put_refractive_flow(job, gaze, ray, surface, number)
+
+
+def put(channel: Numbers | Integers | Vectors, index: int, value: float | Vec3) -> None:
+    if channel.wanted:
+        channel.values[index] = value  # type: ignore[assignment]
+
+
+def put_distance(passes: Passes, gaze: Gaze, distance: float, number: int) -> None:
+    put(passes.depth, gaze.item, distance * gaze.cosine)
+    put(passes.range, gaze.item, distance)
+    put(passes.id, gaze.item, number)
+
+
+def put_layer(job: LabelJob, gaze: Gaze, depth: float, number: int, is_last: bool) -> None:
+    """The last one fills the layers behind it with misses."""
+    passes, first = job.passes, gaze.item * job.layer_count
+    for layer in range(gaze.layer, job.layer_count if is_last else min(gaze.layer + 1, job.layer_count)):
+        put(passes.layers, first + layer, depth if layer == gaze.layer else float_from(INFINITY_BITS))
+        put(passes.layer_ids, first + layer, number if layer == gaze.layer else 0)
+    if is_last:
+        put(passes.opaque_depth, gaze.item, depth)
+    gaze.layer += 1
+
+
+def put_flow(flow: Numbers, gaze: Gaze, offset: Vec3) -> None:
+    flow.values[2 * gaze.item] = offset.x
+    flow.values[2 * gaze.item + 1] = offset.y
+
+
+def put_refractive_flow(job: LabelJob, gaze: Gaze, ray: Ray, surface: Surface, number: int) -> None:
+    """With no glass the mirrors would still be there, so the seen point is placed where they show it."""
+    offset = Vec3(0.0)
+    if gaze.is_refracted:
+        point = transform_point(gaze.unfolding, surface.point)
+        direction = transform_vector(gaze.unfolding, ray.direction)
+        offset = pixel_of(job.trace.views[gaze.view], point, direction, number > 0) - Vec3(gaze.x, gaze.y, 0.0)
+    put_flow(job.passes.refractive_flow, gaze, offset)
+
+
+def put_motion(job: LabelJob, gaze: Gaze, ray: Ray, surface: Surface, number: int) -> None:
+    """Both ends are projected, so that rounding does not make still things move."""
+    view, offset, is_near = job.trace.views[gaze.view], Vec3(0.0), number > 0
+    if is_near or view.spread != 0.0:
+        moved = surface.point + (shift_of(job.trace.world, job.moves[number - 1], surface) if is_near else Vec3(0.0))
+        offset = pixel_of(job.next_views[gaze.view], moved, ray.direction, is_near)
+        offset -= pixel_of(view, surface.point, ray.direction, is_near)
+    put_flow(job.passes.motion, gaze, offset)
+
+
+def shift_of(world: World, move: Move, surface: Surface) -> Vec3:
+    """How far a point goes by the next frame."""
+    if not move.deforms:
+        return transform_point(move.rigid, surface.point)
+    vertices = advance(world.bvh.instances[surface.instance].indices, 3 * surface.face)
+    at_a = move.shifts[vertices[0] - move.first_vertex]
+    at_b, at_c = move.shifts[vertices[1] - move.first_vertex], move.shifts[vertices[2] - move.first_vertex]
+    return at_a + (at_b - at_a) * surface.b + (at_c - at_a) * surface.c

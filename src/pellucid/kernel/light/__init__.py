@@ -1,0 +1,1 @@
+"""Lights: their records, the light tree, sampling and the environment map."""

@@ -1,0 +1,106 @@
+"""The environment: looking it up, sharp or blurred, and sampling it."""
+
+from math import pi, sqrt
+
+from pellucid.dsl.intrinsics import advance, floor, maximum, minimum
+from pellucid.dsl.language import Record, Table, Vec3
+from pellucid.kernel.material.textures import CLAMP, REPEAT, neighbours
+from pellucid.kernel.math.functions import clamp, log2, mix, on_circle, turn_of
+from pellucid.kernel.math.sampler import search
+
+BLURS = 5  # Panoramas between the sharp one and the irradiance. Each is blurred twice as widely as the last.
+LEAST_BLUR = 0.05  # Radians.
+
+
+class Panorama(Record):
+    texels: Table[Vec3]
+    width: int
+    height: int
+
+
+class Sky(Record):
+    sharp: Panorama
+    blurred: Table[Panorama]  # The sharp one, the blurs, and the mean radiance about each normal, by its cosine.
+    mean: Vec3
+    turn: float
+
+
+class Band(Record):
+    """The sky's radiance between two levels, as a light. A sun in it is one band, and the rest of it another."""
+
+    rows: Table[float]  # Cumulative shares.
+    columns: Table[float]  # The same within each row.
+    width: int
+    height: int
+    low: float
+    high: float
+
+
+def place_of(sky: Sky, direction: Vec3) -> tuple[float, float]:
+    """Where a direction is in the panoramas, from 0 to 1 across and down."""
+    across = turn_of(-direction.z, direction.x) + 0.5 + sky.turn
+    return across - floor(across), 2.0 * turn_of(direction.y, sideways(direction))
+
+
+def sideways(direction: Vec3) -> float:
+    return sqrt(direction.x * direction.x + direction.z * direction.z)
+
+
+def radiance_at(panorama: Panorama, across: float, down: float) -> Vec3:
+    x0, x1, right = neighbours(across, panorama.width, REPEAT)
+    y0, y1, lower = neighbours(down, panorama.height, CLAMP)
+    above, below = advance(panorama.texels, y0 * panorama.width), advance(panorama.texels, y1 * panorama.width)
+    return mix(mix(above[x0], above[x1], right), mix(below[x0], below[x1], right), lower)
+
+
+def is_uniform(sky: Sky) -> bool:
+    return sky.sharp.width * sky.sharp.height == 1
+
+
+def sky_radiance(sky: Sky, direction: Vec3, blur: float) -> Vec3:
+    """Averaged over about `blur` radians."""
+    if is_uniform(sky):
+        return sky.mean
+    across, down = place_of(sky, direction)
+    if blur <= 0.0:
+        return radiance_at(sky.sharp, across, down)
+    level = min(blur / LEAST_BLUR if blur < LEAST_BLUR else 1.0 + log2(blur / LEAST_BLUR), BLURS + 0.999)
+    finer = int(level)
+    return mix(
+        radiance_at(sky.blurred[finer], across, down), radiance_at(sky.blurred[finer + 1], across, down), level - finer
+    )
+
+
+def sky_about(sky: Sky, normal: Vec3) -> Vec3:
+    """The radiance of a white matte surface with nothing between it and the sky."""
+    if is_uniform(sky):
+        return sky.mean
+    across, down = place_of(sky, normal)
+    return radiance_at(sky.blurred[BLURS + 1], across, down)
+
+
+def within_band(band: Band, radiance: Vec3) -> Vec3:
+    return maximum(minimum(radiance, band.high) - band.low, 0.0)
+
+
+def sample_band(sky: Sky, band: Band, first: float, second: float) -> tuple[Vec3, Vec3, float]:
+    """A direction, the band's radiance from it, and its density per steradian."""
+    y, row_share, down = search(band.rows, band.height, second)
+    x, share, across = search(advance(band.columns, y * (band.width + 1)), band.width, first)
+    across, down = (x + across) / band.width, (y + down) / band.height
+    height, radius = on_circle(0.5 * down)
+    cosine, sine = on_circle(across - 0.5 - sky.turn)
+    radiance = within_band(band, radiance_at(sky.sharp, across, down))
+    return Vec3(sine * radius, height, -cosine * radius), radiance, per_steradian(band, row_share * share, radius)
+
+
+def band_density(sky: Sky, band: Band, direction: Vec3) -> float:
+    """The density of `sample_band`."""
+    across, down = place_of(sky, direction)
+    x, y = int(clamp(across, 0.0, 0.999999) * band.width), int(clamp(down, 0.0, 0.999999) * band.height)
+    row = advance(band.columns, y * (band.width + 1))
+    return per_steradian(band, (band.rows[y + 1] - band.rows[y]) * (row[x + 1] - row[x]), sideways(direction))
+
+
+def per_steradian(band: Band, share: float, radius: float) -> float:
+    return share * (band.width * band.height) / (2.0 * pi * pi * max(radius, 1e-6))

@@ -1,0 +1,1 @@
+"""The BSDF and its lobes, optics, textures and media."""

@@ -1,0 +1,1 @@
+"""Vectors, elementary functions, transforms and sample sequences."""

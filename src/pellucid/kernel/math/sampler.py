@@ -1,0 +1,65 @@
+"""Random numbers that depend only on what they are for, so that a picture is the same on any number of threads."""
+
+from pellucid.dsl.intrinsics import reverse_bits, select
+from pellucid.dsl.language import Record, Table, u32
+
+BELOW_ONE = 1.0 - 2.0**-24
+
+
+class Sequence(Record):
+    """One member of a family of well-spread samples. The members of a pixel share their seed."""
+
+    seed: u32
+    index: u32
+
+
+def hashed(x: u32) -> u32:
+    """Mixes the bits, with the multipliers of Wellons's low-bias hash."""
+    x = u32(x)
+    x = (x ^ x >> 16) * 0x7FEB352D
+    x = (x ^ x >> 15) * 0x846CA68B
+    return x ^ x >> 16
+
+
+def unit_float(bits: u32) -> float:
+    return float(int(bits >> 8)) * 2.0**-24
+
+
+def scrambled(x: u32, seed: u32) -> u32:
+    """A permutation in which each bit depends only on those below it (Laine and Karras 2011, Vegdahl 2021)."""
+    x ^= x * 0x3D20ADEA
+    x = (x + seed) * (seed >> 16 | 1)
+    x ^= x * 0x05526C56
+    return x ^ x * 0x53A22864
+
+
+def sample_pair(sequence: Sequence, dimension: int) -> tuple[float, float]:
+    """Two numbers in [0, 1): a point of Sobol's sequence, shuffled and Owen-scrambled as Burley does it (2020)."""
+    seed = hashed(sequence.seed + u32(dimension) * 0x9E3779B9)
+    first = reverse_bits(scrambled(reverse_bits(sequence.index), seed))
+    # Sobol's second matrix is Pascal's triangle modulo 2, which factors into five shifts.
+    second = first ^ (first >> 1 & 0x55555555)
+    second ^= second >> 2 & 0x33333333
+    second ^= second >> 4 & 0x0F0F0F0F
+    second ^= second >> 8 & 0x00FF00FF
+    second ^= second >> 16
+    seed_x = hashed(seed)
+    x, y = scrambled(first, seed_x), scrambled(second, hashed(seed_x))
+    return unit_float(reverse_bits(x)), unit_float(reverse_bits(y))
+
+
+def choose(number: float, share: float) -> tuple[bool, float]:
+    """Whether a uniform number falls in `share`, and the number made uniform again for the next choice."""
+    chosen = number < share
+    return chosen, min(number / share if chosen else (number - share) / (1.0 - share), BELOW_ONE)
+
+
+def search(cumulative: Table[float], count: int, number: float) -> tuple[int, float, float]:
+    """Picks from `count` + 1 sums that rise from 0 to 1. Gives the index, its share, and the number made uniform."""
+    low, high = 0, count
+    while high - low > 1:
+        middle = (low + high) >> 1
+        is_above = cumulative[middle] <= number
+        low, high = select(is_above, middle, low), select(is_above, high, middle)
+    share = cumulative[low + 1] - cumulative[low]
+    return low, share, min((number - cumulative[low]) / share, BELOW_ONE)

@@ -1,0 +1,1 @@
+"""Animations and turntables."""

@@ -1,0 +1,1 @@
+"""A pixel's ray tree: recording, printing and drawing it."""

@@ -1,0 +1,102 @@
+"""Meshes as trees on a device."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pellucid.accel.tree import Forest, Triangles
+from pellucid.backends.cpu.device import Cpu
+from pellucid.backends.device import Device, Memory
+from pellucid.kernel.geometry.bvh import Vertex
+from pellucid.rendering.packing.matrices import mirrors, normal_matrix, unit_scaled
+from pellucid.scene.mesh import Mesh
+from pellucid.scene.object import IDENTITY
+from pellucid.scene.transforms import Floats
+
+
+class Piece(NamedTuple):
+    """A mesh as it goes into a tree: transformed, and with its slots counted from `first_part`."""
+
+    mesh: Mesh
+    transform: Floats
+    first_part: int = 0
+
+
+class Grove:
+    """Trees that are built and uploaded together: one for all the pieces if they are `merged`, or else one each."""
+
+    def __init__(self, cpu: Cpu, device: Device, pieces: Sequence[Piece], merged: bool, deforms: bool = False) -> None:
+        self.pieces, self._device = pieces, device
+        self.first_faces = np.cumsum([0, *(len(piece.mesh.triangles) for piece in pieces)])
+        self._starts = self.first_faces[[0, -1]] if merged else self.first_faces
+        triangles = self._triangles()
+        self.forest = Forest(cpu, device.target, triangles, deforms)
+        self.can_deform = len(pieces) == 1 and self.forest.can_refit
+        self.memories = [device.upload(each.read()) for each in self._host_memories()]
+        self.memories.append(device.upload(triangles.indices))
+
+    def deform(self, mesh: Mesh) -> None:
+        """Refits a grove that `can_deform` to a mesh with the same triangles."""
+        self.pieces = [self.pieces[0]._replace(mesh=mesh)]
+        self.forest.refit(self._triangles())
+        for memory, host in zip(self.memories, self._host_memories(), strict=False):
+            if memory.address != host.address:
+                memory.write(host.read())
+        vars(self).pop("vertices", None)
+
+    @cached_property
+    def slots(self) -> NDArray[np.int32]:
+        """The slot of each face."""
+        return self.forest.slots()
+
+    @cached_property
+    def vertices(self) -> Memory:
+        """Only textured scenes need these."""
+        table = np.zeros(sum(len(piece.mesh.positions) for piece in self.pieces), Vertex.dtype)
+        table["color"] = table["alpha"] = table["handedness"] = 1
+        start = 0
+        for mesh, transform, _ in self.pieces:
+            rows, start = table[start : start + len(mesh.positions)], start + len(mesh.positions)
+            if mesh.uvs is not None:
+                rows["u"], rows["v"] = mesh.uvs.T
+            if (second := mesh.uvs if mesh.uvs2 is None else mesh.uvs2) is not None:
+                rows["u2"], rows["v2"] = second.T
+            if mesh.colors is not None:
+                rows["color"], rows["alpha"] = mesh.colors[:, :3], mesh.colors[:, 3]
+            if mesh.tangents is not None:
+                rows["tangent"] = mesh.tangents[:, :3] @ unit_scaled(transform[:3, :3]).T
+                rows["handedness"] = np.copysign(1, mesh.tangents[:, 3]) * (-1 if mirrors(transform) else 1)
+        return self._device.upload(table)
+
+    def _host_memories(self) -> tuple[Memory, ...]:
+        return self.forest.nodes, self.forest.packs, self.forest.faces
+
+    def _triangles(self) -> Triangles:
+        positions, normals = np.zeros((2, sum(len(piece.mesh.positions) for piece in self.pieces), 3), np.float32)
+        indices, parts = np.empty((self.first_faces[-1], 3), np.int32), np.empty(self.first_faces[-1], np.int32)
+        start = 0
+        for (mesh, transform, first_part), first in zip(self.pieces, self.first_faces, strict=False):
+            vertices, faces = slice(start, start + len(mesh.positions)), slice(first, first + len(mesh.triangles))
+            linear = transform[:3, :3]
+            moves_only = (linear == IDENTITY[:3, :3]).all()
+            np.add(mesh.positions if moves_only else mesh.positions @ linear.T, transform[:3, 3], positions[vertices])
+            if mesh.normals is not None:
+                normals[vertices] = mesh.normals if moves_only else mesh.normals @ normal_matrix(linear).T
+            np.add(mesh.triangles[:, ::-1] if mirrors(transform) else mesh.triangles, start, indices[faces])
+            parts[faces] = first_part + (0 if mesh.slots is None else mesh.slots)
+            start = vertices.stop
+        return Triangles(positions, normals, indices, parts, self._starts)
+
+
+class Home(NamedTuple):
+    """Where a mesh's triangles are."""
+
+    grove: Grove
+    piece: int
+
+    @property
+    def first_face(self) -> int:
+        return int(self.grove.first_faces[self.piece])

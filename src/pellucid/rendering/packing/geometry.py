@@ -1,0 +1,197 @@
+"""Decides which objects are merged and which are instances, and keeps their trees on the device."""
+
+import operator
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from pellucid.accel.tree import top_level
+from pellucid.backends.cpu.device import Cpu
+from pellucid.backends.device import Device, Memory
+from pellucid.kernel.geometry.bvh import Instance
+from pellucid.rendering.packing.blas import Grove, Home, Piece
+from pellucid.rendering.packing.matrices import affines, inverted, shift
+from pellucid.scene.mesh import Mesh
+from pellucid.scene.object import IDENTITY, Object
+from pellucid.scene.scene import enclosing, object_boxes, placed_boxes
+from pellucid.scene.transforms import Floats
+
+MOST_COPIED = 200_000  # Triangles that merging may add by copying shared meshes.
+NEAR_ORIGIN = 16  # In sizes of the detailed part of the scene. That far from zero, float32 serves as it is.
+FAR_FROM_ORIGIN = 1024  # In the same sizes. Objects that have moved this far need a new origin.
+NOTHING = Mesh(np.zeros((1, 3)), np.zeros((1, 3), np.int32))
+
+
+class Geometry:
+    """The BVH of a changing list of objects.
+
+    Objects are merged into one tree in world space, which is the fastest to trace, unless they share a large mesh.
+    One that changes becomes an instance, so that later changes cost little.
+
+    Attributes:
+        origin: The point of the world that kernels call zero.
+        objects: The merged ones, then the instances. The arrays below are in this order.
+        transforms, boxes: Of each object, about `origin`.
+    """
+
+    def __init__(self, cpu: Cpu, device: Device, objects: list[Object]) -> None:
+        self._cpu, self._device = cpu, device
+        centre, size = _focus_of(objects)
+        self.origin = np.round(centre / size) * size if np.abs(centre).max() > NEAR_ORIGIN * size else np.zeros(3)
+        self._homes: dict[Mesh, Home] = {}
+        self._has_unmerged = False
+        self._merge(_worth_merging(objects))
+        self._listed: list[Object] | None = None
+        self._meshes: list[Mesh] = []
+        self._matrices: list[Floats] = []
+        self._is_textured = False
+        self._instance_memory: Memory | None = None
+        self._top: Memory
+
+    def update(self, objects: list[Object]) -> tuple[bool, bool]:
+        """Follows the objects. Returns whether they or their meshes have changed, and whether anything has."""
+        meshes, matrices = [each.mesh for each in objects], [each.transform for each in objects]
+        is_new = objects != self._listed or meshes != self._meshes
+        if not is_new and all(map(operator.is_, matrices, self._matrices)):
+            return False, False
+        is_new |= self._unmerge_changed(set(objects) if is_new else None)
+        if is_new:
+            self._settle(objects, dict(zip(self._listed or [], self._meshes, strict=True)))
+        self._listed, self._meshes, self._matrices = list(objects), meshes, matrices
+        self.transforms = np.array([each.transform for each in self.objects]).reshape(-1, 4, 4)
+        self.transforms[:, :3, 3] -= self.origin
+        self.boxes = placed_boxes(self._mesh_bounds, self.transforms)
+        self._place()
+        return is_new, True
+
+    def has_strayed(self) -> bool:
+        """Whether the objects have gone so far from the origin that they lose precision."""
+        least_size = (self.boxes[:, 1] - self.boxes[:, 0]).max(axis=1).min(initial=np.inf) / 2
+        if np.abs(self.boxes).max(initial=0) < FAR_FROM_ORIGIN * least_size:
+            return False
+        centre, size = _focus_of(self._listed or [])
+        return bool(np.abs(centre - self.origin).max() > FAR_FROM_ORIGIN * size)
+
+    def home(self, index: int) -> tuple[Home, int]:
+        """Where the triangles of one of `objects` are, and its instance."""
+        if index < len(self._merged):
+            return Home(self._merged_grove, index), 0
+        return self._homes[self.objects[index].mesh], index - len(self._merged) + 1
+
+    @property
+    def has_instances(self) -> bool:
+        return len(self.objects) > len(self._merged)
+
+    def tables(self, is_textured: bool) -> dict[str, Memory]:
+        """The geometry's fields of `kernel.geometry.bvh.Bvh`."""
+        if self._instance_memory is None or is_textured != self._is_textured:
+            if is_textured:
+                addresses = [grove.vertices.address for grove in self._groves]
+                self._instances["vertices"] = np.array(addresses, np.uint64)[self._grove_of]
+            self._instance_memory, self._is_textured = self._device.upload(self._instances), is_textured
+        return {"nodes": self._top, "packs": self._merged_grove.memories[1], "instances": self._instance_memory}
+
+    def _merge(self, objects: list[Object]) -> None:
+        self._merged = [(each, each.mesh, each.transform) for each in objects]
+        first_parts = np.cumsum([0, *(each.mesh.slot_count for each in objects)]).tolist()
+        about_origin = shift(-self.origin)
+        pieces = [
+            Piece(x.mesh, about_origin @ x.transform, first) for x, first in zip(objects, first_parts, strict=False)
+        ]
+        self._merged_grove = Grove(self._cpu, self._device, pieces or [Piece(NOTHING, IDENTITY)], merged=True)
+
+    def _unmerge_changed(self, present: set[Object] | None) -> bool:
+        kept = [
+            each
+            for each, mesh, transform in self._merged
+            if each.mesh is mesh
+            and (each.transform is transform or np.array_equal(each.transform, transform))
+            and (present is None or each in present)
+        ]
+        if len(kept) == len(self._merged):
+            return False
+        # A second change suggests more to come, and each would rebuild the merged tree.
+        self._merge([] if self._has_unmerged else kept)
+        self._has_unmerged = True
+        return True
+
+    def _settle(self, objects: list[Object], earlier: dict[Object, Mesh]) -> None:
+        """Gives each instance's mesh a tree, and lays out all that does not depend on the transforms."""
+        merged = dict.fromkeys(each for each, _, _ in self._merged)
+        loose = [each for each in dict.fromkeys(objects) if each not in merged]
+        self.objects = [*merged, *loose]
+        in_use = dict.fromkeys(each.mesh for each in loose)
+        for each in loose:
+            before = earlier.get(each)
+            if each.mesh not in self._homes and before is not None and before.triangles is each.mesh.triangles:
+                self._deform(before, each.mesh, may_refit=before not in in_use)
+        self._plant([mesh for mesh in in_use if mesh not in self._homes])
+        self._homes = {mesh: self._homes[mesh] for mesh in in_use}
+
+        self.first_parts = np.cumsum([0, *(each.mesh.slot_count for each in self.objects)])
+        homes = [Home(self._merged_grove, 0), *self._homes.values()]
+        home_numbers = {mesh: number for number, mesh in enumerate(self._homes, 1)}
+        home_of = np.array([0, *(home_numbers[each.mesh] for each in loose)])
+        self._groves = list(dict.fromkeys(home.grove for home in homes))
+        grove_numbers = {grove: number for number, grove in enumerate(self._groves)}
+        self._grove_of = np.array([grove_numbers[home.grove] for home in homes])[home_of]
+        self._centres = np.array([-home.grove.pieces[home.piece].transform[:3, 3] for home in homes])[home_of[1:]]
+        self._mesh_bounds = np.array([each.mesh.bounds for each in self.objects]).reshape(-1, 2, 3)
+        self._instances = np.zeros(len(home_of), Instance.dtype)
+        addresses = np.array([[memory.address for memory in grove.memories] for grove in self._groves], np.uint64)
+        for name, column in zip(("nodes", "packs", "faces", "indices"), addresses[self._grove_of].T, strict=True):
+            self._instances[name] = column
+        self._instances["root"] = np.array([home.piece for home in homes])[home_of]
+        self._instances["first_part"][1:] = self.first_parts[len(merged) : -1]
+
+    def _deform(self, before: Mesh, mesh: Mesh, may_refit: bool) -> None:
+        home = self._homes.get(before)
+        if may_refit and home and home.grove.can_deform and len(before.positions) == len(mesh.positions):
+            home.grove.deform(mesh)
+            self._homes[mesh] = self._homes.pop(before)
+        else:
+            self._plant([mesh], deforms=True)  # Alone, so that the next change refits nothing else.
+
+    def _plant(self, meshes: list[Mesh], deforms: bool = False) -> None:
+        if meshes:
+            pieces = [Piece(mesh, shift(-mesh.bounds.mean(axis=0))) for mesh in meshes]
+            grove = Grove(self._cpu, self._device, pieces, merged=False, deforms=deforms)
+            self._homes |= {mesh: Home(grove, index) for index, mesh in enumerate(meshes)}
+
+    def _place(self) -> None:
+        """Sets the instances' transforms, and builds the top level over them."""
+        count = len(self._merged)
+        to_world = np.concatenate([IDENTITY[None, :3], self.transforms[count:, :3]])
+        to_world[1:, :, 3] += np.einsum("nij,nj->ni", to_world[1:, :, :3], self._centres)
+        to_mesh, handedness = inverted(to_world)
+        self._instances["to_world"], self._instances["to_mesh"] = affines(to_world), affines(to_mesh)
+        self._instances["handedness"] = handedness
+        self._instance_memory = None
+        self._top = self._merged_grove.memories[0]
+        if self.has_instances:
+            merged = enclosing(self.boxes[: max(count, 1)])
+            bounds, forest = (
+                np.concatenate([[merged], self.boxes[count:]]),
+                self._merged_grove.forest if count else None,
+            )
+            self._top = self._device.upload(top_level(self._cpu, self._device.target, bounds, forest))
+
+
+def _focus_of(objects: Sequence[Object]) -> tuple[Floats, float]:
+    """Where the smaller half of the objects are, which need the most precision, and a power of two about as large."""
+    sample = objects[:: len(objects) // 32 + 1] or [Object(NOTHING)]
+    boxes = object_boxes(sample)
+    smaller = boxes[np.argsort((boxes[:, 1] - boxes[:, 0]).sum(axis=1), kind="stable")[: (len(boxes) + 1) // 2]]
+    centre = np.sort(smaller.mean(axis=1), axis=0)[(len(smaller) - 1) // 2]
+    reach = np.sort(np.abs(smaller - centre).max(axis=(1, 2)))[len(smaller) // 2]
+    return centre, 2.0 ** np.frexp(reach)[1]
+
+
+def _worth_merging(objects: list[Object]) -> list[Object]:
+    """Those with a mesh of their own, and those whose shared mesh is the cheapest to copy."""
+    unique = list(dict.fromkeys(objects))
+    copies = {mesh: (uses - 1) * (len(mesh.triangles) + 100) for mesh, uses in Counter(x.mesh for x in unique).items()}
+    meshes = sorted(copies, key=copies.__getitem__)
+    chosen = set(meshes[: np.searchsorted(np.cumsum([copies[mesh] for mesh in meshes]), MOST_COPIED, "right")])
+    return [each for each in unique if each.mesh in chosen]

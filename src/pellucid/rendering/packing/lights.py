@@ -1,0 +1,121 @@
+"""Packs all the lights of a scene, and sorts them into the sets that kernels sample."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pellucid.backends.device import Device
+from pellucid.errors import SceneError
+from pellucid.kernel.integrator.ray import FOCUSED, SHARP
+from pellucid.kernel.math.functions import FAR
+from pellucid.kernel.world import LAMP, MOST_EXHAUSTIVE, SKY, SUN, TRIANGLE, Light, LightNode, Lights, LightSet
+from pellucid.rendering.packing.environment import PackedSky
+from pellucid.rendering.packing.light_tree import light_tree
+from pellucid.rendering.packing.parts import Parts
+from pellucid.scene import lights as described
+from pellucid.scene.transforms import Floats
+
+
+class PackedLights:
+    """The lights on a device.
+
+    A `fixed` tree cannot pick among lights, so only the few strongest lamps and suns are sharp there.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        punctual: Sequence[described.Light],
+        triangles: tuple[NDArray[Any], NDArray[np.int32]],
+        sky: PackedSky,
+        parts: Parts,
+        origin: Floats,
+        fixed: bool,
+    ) -> None:
+        self._device = device
+        bands = [
+            Light(kind=SKY, source=i, color=lux, flags=(FOCUSED | SHARP) * i)
+            for i, lux in enumerate(sky.illuminances)
+            if lux
+        ]
+        listed = bands + [_punctual(each, origin) for each in punctual if each.intensity * max(each.color) > 0]
+        listed.sort(key=lambda light: light.kind == LAMP)
+        emitters, of_faces = triangles
+        table = np.concatenate([Light.table(listed), emitters], dtype=Light.dtype)
+        kind, leaves = table["kind"], _leaves(table)
+        is_focused = table["flags"] & (SHARP if fixed else FOCUSED) > 0  # A straight shadow suits only a small light.
+        radii = np.sqrt(leaves["radius_squared"][is_focused, None, None])
+        self._triangles, self._origin = triangles, origin
+        self._boxes = leaves["centre"][is_focused, None] + radii * [[-1], [1]]
+        self._enclosed = table["enclosed"][is_focused] = parts.may_enclose(self._boxes)
+        table["enclosed"] &= (kind == LAMP) | (kind == TRIANGLE)
+
+        is_sharp = _strongest(leaves, (kind == LAMP) | (kind == SUN)) if fixed else table["flags"] & SHARP > 0
+        table["flags"] = FOCUSED * is_focused | SHARP * is_sharp
+        # Rays that bounce are the best samples of a uniform sky.
+        is_soft = ~is_sharp & ~((kind == SKY) & sky.is_uniform)
+        sharp, table["leaf"][is_sharp] = self._set(leaves[is_sharp])
+        soft, table["leaf"][is_soft] = self._set(leaves[is_soft])
+        sharp.picks = sharp.leaves if sharp.leaves <= MOST_EXHAUSTIVE else 1
+        self._sets = sharp, soft
+        self.has_focused = bool(is_focused.any())
+        self.record = Lights(
+            all=device.upload(table),
+            sets=device.upload(LightSet.table(self._sets)),
+            of_faces=device.upload(of_faces + len(listed)),
+            bands=sky.band_table,
+            balls=self._set(leaves[(kind == LAMP) & (table["radius"] > 0)])[0],
+            focused=self._set(leaves[is_focused])[0],
+            distant_count=sum(light.kind != LAMP for light in listed),
+        )
+
+    def still_hold(self, triangles: tuple[NDArray[Any], NDArray[np.int32]], parts: Parts, origin: Floats) -> bool:
+        """Whether the objects have changed in no way that matters to the lights."""
+        is_same = all(old.tobytes() == new.tobytes() for old, new in zip(self._triangles, triangles, strict=True))
+        return is_same and origin is self._origin and np.array_equal(parts.may_enclose(self._boxes), self._enclosed)
+
+    def _set(self, leaves: NDArray[Any]) -> tuple[LightSet, NDArray[np.intp]]:
+        if not len(leaves):
+            return LightSet(leaves=0, picks=0), np.zeros(0, np.intp)
+        nodes, places = light_tree(leaves)
+        return LightSet(self._device.upload(nodes), len(nodes) // 2, 1), places
+
+
+def _punctual(light: described.Light, origin: Floats) -> Light:
+    if not isinstance(light, described.SunLight | described.PointLight):
+        raise SceneError(f"a scene's lights must be PointLight, SpotLight or SunLight, not {type(light).__name__}")
+    packed = Light(color=[each * light.intensity for each in light.color], flags=FOCUSED | SHARP, cone_offset=1)
+    if isinstance(light, described.SunLight):
+        opening = 2 * math.sin(math.radians(light.radius) / 2) ** 2
+        return packed.changed(kind=SUN, axis=light.direction, radius=opening if opening > 1e-12 else 0)
+    packed = packed.changed(kind=LAMP, position=light.position - origin, radius=light.radius, range=light.range or FAR)
+    if isinstance(light, described.SpotLight):
+        inner, outer = (math.cos(math.radians(angle)) for angle in (light.inner_angle, light.outer_angle))
+        scale = 1 / max(inner - outer, 0.001)
+        return packed.changed(axis=light.direction, cone_scale=scale, cone_offset=-outer * scale)
+    return packed
+
+
+def _leaves(table: NDArray[Any]) -> NDArray[Any]:
+    """Each light as a `LightNode`."""
+    is_triangle, is_near = table["kind"] == TRIANGLE, np.isin(table["kind"], (LAMP, TRIANGLE))
+    edges = np.where(is_triangle[:, None, None], np.stack([table["axis"], table["edge"]], axis=1), 0)
+    leaves = np.zeros(len(table), LightNode.dtype)
+    leaves["centre"], leaves["light"] = table["position"] + edges.sum(axis=1) / 3, np.arange(len(table))
+    leaves["radius_squared"] = (table["radius"] * is_near) ** 2 + (edges**2).sum(axis=(1, 2)) / 2
+    strength = table["color"].mean(axis=1)
+    leaves["intensity"], leaves["illuminance"] = strength * is_near, strength * ~is_near
+    if is_near.any():
+        leaves["centre"][~is_near] = leaves["centre"][is_near][0]  # Where they stretch no bounds.
+    return leaves
+
+
+def _strongest(leaves: NDArray[Any], eligible: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The few of the eligible lights that give the middle of the scene the most."""
+    strength = leaves["illuminance"] + leaves["intensity"] / ((leaves["centre"] ** 2).sum(axis=1) + 1e-12)
+    chosen = np.zeros(len(leaves), bool)
+    chosen[np.argsort(-strength * eligible)[:MOST_EXHAUSTIVE]] = True
+    return chosen & eligible

@@ -1,0 +1,179 @@
+"""Packs each object's parts, and ranks the solids among them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pellucid.kernel.features import LIT, TEXTURES
+from pellucid.kernel.material.media import Medium
+from pellucid.kernel.world import Part
+from pellucid.rendering.packing.geometry import Geometry
+from pellucid.rendering.packing.materials import blocks_light, casts_caustics, features_of
+from pellucid.rendering.packing.matrices import determinants_of
+from pellucid.scene.material import Material
+from pellucid.scene.mesh import Mesh
+from pellucid.scene.object import Object
+from pellucid.scene.scene import enclosing, placed_boxes
+from pellucid.scene.topology import welded
+from pellucid.scene.transforms import Floats
+
+CONTACT_TOLERANCE = 1e-5  # Of a solid's size. Faces this near each other are one interface.
+TWIN_WINDOW = 16  # Tolerances along a ray, which finds the second face down to a slant of 1 in 16.
+BOX_MARGIN = 1e-3  # Of a solid's size. A ray this near its box has not left it.
+VOLUME_BITS = 16  # Volumes that agree this far are equal, whatever rounding has done to them.
+DARKEST_ATTENUATION = 1e-30
+
+
+@dataclass(frozen=True)
+class Body:
+    """The faces of a mesh that enclose one medium."""
+
+    mesh: Mesh
+    triangles: NDArray[np.int32]
+    bounds: Floats
+    closed: bool
+
+    @cached_property
+    def volume(self) -> float:
+        size = np.ptp(self.bounds, axis=0).max() or 1
+        x, y, z = np.array((self.mesh.positions - self.bounds.mean(axis=0)).T / size, np.float32, order="C")
+        a, b, c = np.ascontiguousarray(self.triangles.T)
+        sixfold = (x[a] + x[b] + x[c]) * ((y[b] - y[a]) * (z[c] - z[a]) - (z[b] - z[a]) * (y[c] - y[a]))
+        return abs(sixfold.sum(dtype=float)) / 6 * size**3
+
+
+Bodies = dict[Any, Body]
+
+
+class Parts:
+    """One part for each slot of each object, in the geometry's order.
+
+    Attributes:
+        materials: Each distinct material. The table's `material` counts through these.
+        holders, slots: For each part, its place in the geometry's objects, and its slot there.
+        media: By rank, once `place` has been called.
+    """
+
+    def __init__(self, geometry: Geometry, listed: Sequence[Object], earlier: "Parts | None") -> None:
+        objects = geometry.objects
+        distinct = {id(material): material for each in objects for material in each.materials}
+        self.materials = list(distinct.values())
+        numbers = {key: number for number, key in enumerate(distinct)}
+        counts = np.diff(geometry.first_parts)
+        self.holders = np.repeat(np.arange(len(objects)), counts)
+        self.slots = np.arange(len(self.holders)) - geometry.first_parts[self.holders]
+        self.table = np.zeros(len(self.holders), Part.dtype)
+        self.table["material"] = [
+            numbers[id(material)] for x in objects for material in x.materials[: x.mesh.slot_count]
+        ]
+        places = {each: place for place, each in enumerate(listed)}
+        self.table["owner"] = np.array([places[each] for each in objects], int)[self.holders]
+        self.table["casts_caustics"] = self.by_part([casts_caustics(each) for each in self.materials], bool)
+        self.blocks = self.by_part([blocks_light(each) for each in self.materials], bool)
+        self.features = int(np.bitwise_or.reduce([0, *map(features_of, self.materials)]))
+        if any(each.mesh.colors is not None for each in objects):
+            self.features |= TEXTURES | LIT
+        self._bodies: Bodies = {}
+        self._find_solids(objects, earlier._bodies if earlier else {})
+
+    def by_part(self, values: Sequence[Any], dtype: Any = float) -> NDArray[Any]:
+        """A value for each part, from one for each of `materials`."""
+        return np.array(values, dtype)[self.table["material"]]
+
+    def place(self, geometry: Geometry) -> None:
+        """Ranks and bounds the solids where they now are."""
+        first = self._solid_parts
+        transforms = geometry.transforms[self.holders[first]]
+        boxes = placed_boxes(self._bounds, transforms)
+        sizes = np.linalg.norm(
+            np.einsum("nij,nj->ni", transforms[:, :3, :3], np.diff(self._bounds, axis=1)[:, 0]), axis=1
+        )
+        fraction, exponent = np.frexp(self._volumes * np.abs(determinants_of(transforms[:, :3, :3])))
+        volumes = np.ldexp(np.rint(np.ldexp(fraction, VOLUME_BITS)), exponent)
+        order = np.lexsort((-self.table["owner"][first], -volumes, self._priorities))
+        ranks = np.empty(len(order) + 1, np.int32)
+        ranks[order], ranks[-1] = np.arange(1, len(order) + 1), 0
+        self.table["solid"] = ranks[self._solid_of]
+        self.table["tolerance"] = np.append(sizes * CONTACT_TOLERANCE, 0)[self._solid_of]
+        self.twin_window = TWIN_WINDOW * float(self.table["tolerance"].max(initial=0))
+
+        margins = BOX_MARGIN * sizes + 1e-5 * np.abs(boxes).max(axis=(1, 2), initial=0)
+        self.solid_boxes = boxes + margins[:, None, None] * [[-1], [1]]
+        self.media = np.zeros(len(order) + 1, Medium.dtype)
+        self.media[1:] = self._media[order]
+        self.media["low"][1:], self.media["high"][1:] = self.solid_boxes[order].transpose(1, 0, 2)
+        air = self.media[0]
+        air["ior"], air["tint"], (air["low"], air["high"]) = 1, 1, enclosing(self.solid_boxes)
+
+    def may_enclose(self, boxes: Floats) -> NDArray[np.bool_]:
+        """For each of these boxes, shape (N, 2, 3), whether a solid may reach into it."""
+        solids = self.solid_boxes if len(boxes) * len(self.solid_boxes) < 1e6 else enclosing(self.solid_boxes)[None]
+        apart = (boxes[:, None, 1] < solids[:, 0]) | (boxes[:, None, 0] > solids[:, 1])
+        return np.asarray(np.any(~apart.any(axis=2), axis=1))
+
+    def _find_solids(self, objects: Sequence[Object], earlier: Bodies) -> None:
+        """A solid is the parts of one object that have the same medium."""
+        substances: dict[Any, int] = {None: 0}
+        of_material = [substances.setdefault(each.medium, len(substances)) for each in self.materials]
+        substance = self.by_part(of_material, int)
+        solid = np.flatnonzero(substance)
+        _, first, inverse = np.unique(self.holders[solid] * len(substances) + substance[solid], True, True)
+        self._solid_parts, self._solid_of = solid[first], np.full(len(substance), -1)
+        self._solid_of[solid] = inverse
+
+        bodies, known = [], {}
+        for holder, wanted in zip(self.holders[solid[first]].tolist(), substance[solid[first]].tolist(), strict=True):
+            each = objects[holder]
+            key = each.mesh, wanted, *map(id, each.materials)
+            if key not in known:
+                slots = [substances[material.medium] == wanted for material in each.materials]
+                known[key] = self._body(each.mesh, tuple(slots[: each.mesh.slot_count]), earlier)
+            bodies.append(known[key])
+        # Among solids of one substance it does not matter which fills the space.
+        self._volumes = np.array([body.volume if len(substances) > 2 else 0.0 for body in bodies])
+        self._bounds = np.array([body.bounds for body in bodies]).reshape(-1, 2, 3)
+        materials = self.table["material"][self._solid_parts]
+        self._priorities = np.array([each.priority for each in self.materials])[materials]
+        self._media = Medium.table([*map(_medium, self.materials, of_material)])[materials]
+        self._media["closed"] = [body.closed for body in bodies]
+
+    def _body(self, mesh: Mesh, slots: tuple[bool, ...], earlier: Bodies) -> Body:
+        """The body of some of a mesh's slots. Deforming a mesh opens no holes, so those are not looked for again."""
+        key = id(mesh.triangles), id(mesh.slots), slots
+        body = self._bodies.get(key) or earlier.get(key)
+        if body is None or body.mesh is not mesh:
+            triangles, bounds = mesh.triangles, mesh.bounds
+            if not all(slots):
+                triangles = triangles[np.array(slots)[mesh.slots]]
+                corners = mesh.positions[triangles.ravel()]
+                bounds = np.array([corners.min(axis=0), corners.max(axis=0)], float) if len(corners) else bounds
+            body = Body(
+                mesh, triangles, bounds, body.closed if body else _is_closed(welded(mesh.positions)[0][triangles])
+            )
+        self._bodies[key] = body
+        return body
+
+
+def _is_closed(triangles: NDArray[np.intp]) -> bool:
+    """Whether each edge is run as often one way as the other, which sums of their hashes show without a sort."""
+    starts = triangles.astype(np.uint64)
+    starts *= np.uint64(0x9E3779B97F4A7C15)
+    starts ^= starts >> np.uint64(29)
+    ends = np.roll(starts, 1, axis=1)
+    return bool((starts * ends * starts).sum() == (starts * ends * ends).sum())
+
+
+def _medium(material: Material, substance: int) -> Medium:
+    halvings = [-math.log2(max(each, DARKEST_ATTENUATION)) for each in material.attenuation_color]
+    return Medium(
+        absorption=[each / material.attenuation_distance for each in halvings],
+        ior=material.ior,
+        dispersion=material.dispersion,
+        substance=substance,
+        tint=[math.sqrt(each) for each in material.base_color],
+    )

@@ -1,0 +1,60 @@
+"""Rays that the user gives in place of a camera."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pellucid.errors import SettingsError
+from pellucid.rendering.packing.view import pack_rays
+from pellucid.rendering.shot import Shot
+from pellucid.scene.checks import LARGEST_VALUE
+
+RAY_WIDTH = 2e-3  # Of the median range, as a pixel of a small picture is. Textures and stored light are this sharp.
+SHORTEST_DIRECTION = 1e-15  # Its square still fits in float32.
+
+
+class Rays(NamedTuple):
+    """Checked rays, in rows of three, which start about the kernel's origin. `shape` is how they were laid out."""
+
+    origins: NDArray[np.float32]
+    directions: NDArray[np.float32]
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, origins: ArrayLike, directions: ArrayLike, zero: NDArray[np.float64]) -> "Rays":
+        """From arrays in the world, whose point `zero` is the kernel's origin."""
+        starts, headings = _vectors("origins", origins), _vectors("directions", directions)
+        try:
+            shape = np.broadcast_shapes(starts.shape, headings.shape)
+        except ValueError:
+            raise SettingsError(f"origins {starts.shape} and directions {headings.shape} do not match") from None
+        recentred = np.empty(shape, np.float32)
+        for axis in range(3):  # NumPy is several times slower along rows of three.
+            np.subtract(starts[..., axis], zero[axis], recentred[..., axis])
+        headings = np.ascontiguousarray(np.broadcast_to(headings, shape), np.float32).reshape(-1, 3)
+        if (np.square(headings) @ np.ones(3, np.float32)).min() < SHORTEST_DIRECTION**2:
+            raise SettingsError("directions must not be zero")
+        return cls(recentred.reshape(-1, 3), headings, shape[:-1])
+
+
+def shot_of_rays(shot: Shot, rays: Rays, ranges: NDArray[np.float32]) -> Shot:
+    """The shot with a view for each ray. They are not neighbours, so none is denoised or sampled by another."""
+    reached = ranges[np.isfinite(ranges)]
+    width = RAY_WIDTH * (float(np.median(reached)) if len(reached) else 1.0)
+    settings = replace(shot.settings, size=(1, 1), denoise=False, transparent=False, history=False)
+    views = pack_rays(shot.packed, rays.origins, rays.directions, width)
+    return replace(shot, views=views, settings=settings, preset=replace(shot.preset, adaptive=False))
+
+
+def _vectors(what: str, values: ArrayLike) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except (TypeError, ValueError) as error:
+        raise SettingsError(f"{what} must be an array of numbers: {error}") from None
+    if array.dtype.kind not in "fiu" or array.shape[-1:] != (3,) or not array.size:
+        raise SettingsError(f"{what} must be numbers of shape (..., 3), not {array.dtype} of shape {array.shape}")
+    if not -LARGEST_VALUE < float(array.min()) <= float(array.max()) < LARGEST_VALUE:
+        raise SettingsError(f"{what} must be finite, and smaller than {LARGEST_VALUE:g}")
+    return array

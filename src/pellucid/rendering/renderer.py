@@ -1,0 +1,306 @@
+"""The renderer: a scene on a device, from which frames are made."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pellucid.backends.cpu.device import Cpu, core_count
+from pellucid.backends.cuda.device import Cuda, open_driver
+from pellucid.backends.device import Device, Progress
+from pellucid.backends.dlpack import DeviceArray
+from pellucid.errors import DeviceError, SettingsError
+from pellucid.formats.passes import PASSES
+from pellucid.rendering.environment import choose_environment
+from pellucid.rendering.exposure import default_exposure
+from pellucid.rendering.frame import Frame, Frames, Hits, Stats
+from pellucid.rendering.next_frame import NextFrame
+from pellucid.rendering.packing.view import Cameras, CameraTable, pack_views
+from pellucid.rendering.packing.world import PackedWorld
+from pellucid.rendering.passes import label_rays, label_views
+from pellucid.rendering.presets import PRESETS
+from pellucid.rendering.rays import Rays, shot_of_rays
+from pellucid.rendering.scheduling.schedule import Schedule
+from pellucid.rendering.settings import LONGEST_SIDE, Settings, check_pixel
+from pellucid.rendering.shot import Shot
+from pellucid.rendering.view import choose_camera, focus_distance
+from pellucid.scene.camera import Camera
+from pellucid.scene.object import Object
+from pellucid.scene.scene import Scene, check_scene
+from pellucid.scene.staging.stage import stage_objects
+
+if TYPE_CHECKING:
+    from pellucid.rendering.inspector.ray_tree import RayTree
+
+FRAMING_SETTINGS = ("size", "stage", "camera", "eye", "target", "fov", "focus")
+MOST_PIXELS = LONGEST_SIDE**2
+
+
+class Renderer:
+    """Builds a scene once, and renders any number of frames of it. Each frame shows the scene as it is then.
+
+    Keywords are those of `Settings`. They become the defaults for `render`, over the scene's own `settings`.
+    `progress(activity, fraction)` is called during long work. The fraction is None where the length is not known.
+    Calls from several threads take turns.
+    """
+
+    def __init__(self, scene: Scene, *, progress: Progress | None = None, **settings: Any) -> None:
+        check_scene(scene)
+        self.scene, self._defaults, self._progress = scene, settings, progress
+        self._lock, self._is_rendering = threading.RLock(), False
+        first = self._settings({})
+        self._pose(first)
+        self._cpu = Cpu(first.threads)
+        self._device = _open_device(first.device, self._cpu)
+        self._report_to(progress)
+        self._size_up()
+        self._frame_up(first)  # A camera or an environment that is missing shows before any long work.
+        choose_environment(scene, first)
+        self._build([*scene.objects, *self._stage(first.stage)])
+
+    @property
+    def device(self) -> str:
+        """Where it renders: "cpu" or "cuda"."""
+        return self._device.name
+
+    def camera(self, **settings: Any) -> Camera:
+        """The camera that `render` would use with these keywords."""
+        with self._lock:
+            return self._frame_up(self._look_at_scene(settings))[0]
+
+    def render(
+        self, *, progress: Progress | None = None, next_frame: NextFrame | None = None, **settings: Any
+    ) -> Frame:
+        """One frame. Keywords are those of `Settings`, but the device stays the one that was chosen at first.
+
+        `next_frame` tells the pass `motion` where things go. With `time`, animations add to it by themselves.
+        """
+        with self._call(settings, progress) as checked:
+            parts, cameras = self._expose(None, next_frame, checked)
+        return Frame(**parts, camera=cameras[0])
+
+    def render_views(
+        self,
+        cameras: Cameras,
+        *,
+        progress: Progress | None = None,
+        next_frame: NextFrame | None = None,
+        **settings: Any,
+    ) -> Frames:
+        """A frame from each of many cameras, traced together. Keywords are those of `render`.
+
+        `cameras` is a list of `Camera`, or an array of their 4×4 transforms with the lens that `render` would use.
+        """
+        with self._call(settings, progress) as checked:
+            parts, table = self._expose(CameraTable.of(cameras, self._frame_up(checked)[0]), next_frame, checked)
+        return Frames(**parts, cameras=table)
+
+    def trace_rays(
+        self,
+        origins: ArrayLike,
+        directions: ArrayLike,
+        *,
+        color: bool = True,
+        progress: Progress | None = None,
+        **settings: Any,
+    ) -> Hits:
+        """Colour and passes for any rays. The two arrays have shapes (..., 3) that broadcast together.
+
+        Keywords are those of `Settings`. With no `color`, and no passes but `range`, `depth` and `id`, nothing is
+        shaded. Directions need not be of length 1, and distances are in metres whatever their length.
+        """
+        with self._call(settings, progress) as checked:
+            return self._hits(origins, directions, color, checked)
+
+    def trace(self, pixel: tuple[int, int] | str, *, progress: Progress | None = None, **settings: Any) -> "RayTree":
+        """The ray tree of the pixel at (x, y). Keywords are those of `render`, but by default it is a quick frame."""
+        from pellucid.rendering.inspector.record import inspect
+
+        quick = {"samples": 1, "quality": self._defaults.get("quality", "realtime")}
+        with self._call(quick | settings, progress) as checked:
+            pixel = check_pixel(pixel, checked.size)
+            shot = self._shot(checked, CameraTable.of(self._frame_up(checked)[0]))
+            return inspect(shot, self._schedule.light(shot), self._objects, pixel)
+
+    def _hits(self, origins: ArrayLike, directions: ArrayLike, color: bool, settings: Settings) -> Hits:
+        names = [name for name in settings.passes if PASSES[name].meaning != "flow"]
+        if names != list(settings.passes) and settings.passes != tuple(PASSES):
+            raise SettingsError("rays have no pixels, so they have neither motion nor refractive_flow")
+        if not (names or color):
+            raise SettingsError("with color=False, ask for some passes, such as passes=['range', 'id']")
+        shot = self._shot(settings, CameraTable.of(Camera()))
+        rays = Rays.of(origins, directions, self._world.geometry.origin)
+        # Colour is filtered by how far the rays go.
+        labels = label_rays(shot, self._objects, rays, [*names, "range"] if color else names)
+        colors = None
+        if color:
+            picture = self._schedule.expose(shot_of_rays(shot, rays, np.asarray(labels["range"])))
+            colors = _delivered(DeviceArray(self._device, picture.color, (*rays.shape, 3)), settings)
+        return Hits(colors, {name: _delivered(labels[name], settings) for name in names}, self._names())
+
+    def _expose(
+        self, cameras: CameraTable | None, next_frame: NextFrame | None, settings: Settings
+    ) -> tuple[dict[str, Any], CameraTable]:
+        """The fields that `Frame` and `Frames` share. With no `cameras` there is one picture, from the settings'."""
+        started, device = time.perf_counter(), self._device
+        shape = settings.size[::-1] if cameras is None else (len(cameras), *settings.size[::-1])
+        if np.prod(shape, dtype=float) > MOST_PIXELS:
+            raise SettingsError(f"one call renders at most {MOST_PIXELS:,} pixels: pass fewer cameras at a time")
+        table = cameras or CameraTable.of(self._frame_up(settings)[0])
+        coming, next_table = self._coming(next_frame, settings, table, follows_camera=cameras is None)
+        shot = self._shot(settings, table)
+        next_views = shot.views if next_table is table else pack_views(self._world, next_table, settings.size, 0, 1)
+        labels = label_views(shot, self._objects, shape, coming, next_views) if settings.passes else {}
+        picture = self._schedule.expose(shot)
+        alpha = picture.alpha and _delivered(DeviceArray(device, picture.alpha, shape), settings)
+        return {
+            "color": _delivered(DeviceArray(device, picture.color, (*shape, 3)), settings),
+            "alpha": alpha,
+            "passes": {name: _delivered(values, settings) for name, values in labels.items()},
+            "names": self._names() if labels else (),
+            "exposure": shot.exposure * 2**settings.exposure,
+            "tonemap": settings.tonemap,
+            "stats": Stats(int(picture.rays.read()[0]), time.perf_counter() - started, picture.samples, self.device),
+        }, table
+
+    @contextmanager
+    def _call(self, given: dict[str, Any], progress: Progress | None) -> Iterator[Settings]:
+        """Checks a call's settings, and applies those that are not about the picture.
+
+        Calls never overlap, since one would free the memory that the other's kernels are using.
+        """
+        with self._lock:
+            if self._is_rendering:
+                raise SettingsError("progress must not render with the Renderer that calls it")
+            try:
+                self._is_rendering = True
+                settings = self._look_at_scene(given)
+                if given.get("device", "auto") not in ("auto", self.device):
+                    wanted = settings.device
+                    raise SettingsError(f"this Renderer is on the {self.device}: make a new one for device {wanted!r}")
+                self._report_to(self._progress if progress is None else progress)
+                self._cpu.threads = settings.threads or core_count()
+                yield settings
+            finally:
+                self._is_rendering = False
+
+    def _report_to(self, progress: Progress | None) -> None:
+        if not (progress is None or callable(progress)):
+            raise SettingsError(f"progress must be a function of an activity and a fraction, not {progress!r}")
+        self._cpu.progress = self._device.progress = progress
+
+    def _look_at_scene(self, given: dict[str, Any]) -> Settings:
+        """Checks the scene as it now is, and poses it for these settings."""
+        check_scene(self.scene)
+        settings = self._settings(given)
+        self._pose(settings)
+        if self._was_empty and self.scene.objects:
+            self._size_up()
+        return settings
+
+    def _size_up(self) -> None:
+        """The stage, exposure and framing are chosen once there is something to see, and then hold still."""
+        scene = self.scene
+        self._stage = lru_cache(1)(lambda kind: stage_objects(scene, kind))
+        self._exposure = lru_cache(8)(lambda environment: default_exposure(scene, environment))
+        self._framing: tuple[Any, Camera, float] | None = None
+        self._was_empty = not scene.objects
+
+    def _build(self, objects: list[Object]) -> None:
+        self._world, self._schedule = PackedWorld(self._cpu, self._device, objects), Schedule(self._device)
+        self._is_whole = True
+
+    def _follow(self, objects: list[Object]) -> None:
+        """An update that was cut short leaves tables that disagree, so the next starts again from nothing."""
+        if self._is_whole:
+            self._is_whole = False
+            self._world.follow(objects)
+            self._is_whole = True
+        else:
+            self._build(objects)
+
+    def _shot(self, settings: Settings, cameras: CameraTable) -> Shot:
+        """Brings the device up to date with the scene, and settles a frame of it."""
+        environment = choose_environment(self.scene, settings)
+        exposure = self._exposure(environment)
+        self._objects = [*self.scene.objects, *self._stage(settings.stage)]
+        self._follow(self._objects)
+        packed, preset = self._world, PRESETS[settings.quality]
+        world = packed.record(self.scene.lights, environment, settings.env_rotation, exposure, preset.fixed)
+        views = pack_views(packed, cameras, settings.size, settings.aperture, self._focus(settings, cameras))
+        return Shot(self._device, packed, world, views, settings, preset, exposure)
+
+    def _coming(
+        self, given: NextFrame | None, settings: Settings, cameras: CameraTable, follows_camera: bool
+    ) -> tuple[NextFrame, CameraTable]:
+        """The next frame with what the animations add to it, and its cameras."""
+        scene, coming = self.scene, NextFrame() if given is None else given
+        if not isinstance(coming, NextFrame):
+            raise SettingsError(f"next_frame must be a NextFrame, not {type(given).__name__}")
+        if "motion" in settings.passes and settings.time is not None and scene.rigs:
+            earlier, present = list(scene.cameras), set(scene.objects)
+            scene.pose(settings.time + settings.motion_step)
+            camera = choose_camera(scene, settings) if follows_camera and scene.cameras != earlier else None
+            coming = coming.over(NextFrame.of([x for rig in scene.rigs for x in rig.objects if x in present], camera))
+            scene.pose(settings.time)
+        table = cameras if coming.camera is None else CameraTable.of(coming.camera, cameras.lenses[0])
+        if len(table) != len(cameras):
+            raise SettingsError(f"the next frame has {len(table)} camera(s), but this one has {len(cameras)}")
+        return coming, table
+
+    def _settings(self, given: dict[str, Any]) -> Settings:
+        return Settings.of(self.scene.settings | self._defaults | given)
+
+    def _pose(self, settings: Settings) -> None:
+        if settings.time is not None:
+            self.scene.pose(settings.time)
+
+    def _frame_up(self, settings: Settings) -> tuple[Camera, float]:
+        """The camera and its focus. Automatic framing is kept while its settings are, so it does not chase objects."""
+        key = [getattr(settings, name) for name in FRAMING_SETTINGS], list(self.scene.cameras), settings.aperture > 0
+        if self._framing is None or self._framing[0] != key:
+            camera = choose_camera(self.scene, settings)
+            self._framing = key, camera, focus_distance(self.scene, camera, settings) if settings.aperture else 1.0
+        return self._framing[1:]
+
+    def _focus(self, settings: Settings, cameras: CameraTable) -> ArrayLike:
+        if not settings.aperture or settings.focus:
+            return settings.focus or 1.0
+        framed, focus = self._frame_up(settings)
+        return [focus if each is framed else focus_distance(self.scene, each, settings) for each in cameras]
+
+    def _names(self) -> tuple[str, ...]:
+        return ("", *(each.name for each in self._objects))
+
+
+def render(
+    scene: Scene, *, progress: Progress | None = None, next_frame: NextFrame | None = None, **settings: Any
+) -> Frame:
+    """One picture of a scene. Keywords are those of `Settings`. For many frames, keep a `Renderer`."""
+    return Renderer(scene, progress=progress, **settings).render(next_frame=next_frame)
+
+
+def device_count(kind: Literal["cpu", "cuda"]) -> int:
+    """How many cores, or how many GPUs, this process can use."""
+    try:
+        return core_count() if kind == "cpu" else open_driver()("cuDeviceGetCount")
+    except DeviceError:
+        return 0
+
+
+def _delivered(array: DeviceArray, settings: Settings) -> Any:
+    return array if settings.on_device else np.asarray(array)
+
+
+def _open_device(name: str, cpu: Cpu) -> Device:
+    try:
+        return cpu if name == "cpu" else Cuda()
+    except DeviceError:
+        if name == "cuda":
+            raise
+        return cpu

@@ -1,0 +1,1 @@
+"""The kernel launches that make a frame, in order."""

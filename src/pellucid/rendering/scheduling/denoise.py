@@ -1,0 +1,89 @@
+"""Denoising, by Intel Open Image Denoise, on the device that has the picture."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Event
+from typing import Any
+
+from pellucid.backends.device import Device, Memory
+from pellucid.backends.dlpack import DeviceArray
+from pellucid.dsl.language import Vec3
+from pellucid.errors import DeviceError
+from pellucid.kernel.film import denoise_guides
+
+# Larger pictures are filtered in tiles, which also keeps the wait for a Ctrl-C short.
+WORKING_MEMORY_MB = 256
+
+Shape = tuple[int, int, int]  # Views, height and width.
+
+
+def denoise(device: Device, shape: Shape, color: Memory, albedo: Memory, normal: Memory, threads: int | None) -> Memory:
+    """A clean copy of linear `color`. The result is the same on any number of threads.
+
+    The guides should be filtered over each pixel as the colour is.
+    """
+    try:
+        import mitsuba_oidn as oidn
+    except (ImportError, OSError, RuntimeError) as error:
+        hint = "it needs the mitsuba-oidn package and, on Linux, libatomic; or turn denoise off"
+        raise DeviceError(f"the denoiser cannot be loaded ({error}): {hint}") from None
+
+    output = device.empty(Vec3, color.length)
+    memories = {"color": color, "albedo": albedo, "normal": normal, "output": output}
+    device.wait()
+    try:
+        network = _network_on_gpu(oidn) if device.name == "cuda" else None
+        if network:
+            network.max_memory_mb = WORKING_MEMORY_MB * device.scale
+            for view in range(shape[0]):
+                _filter(network, {name: _image(device, each, shape, view) for name, each in memories.items()})
+        else:
+            images = {name: each.read().reshape(*shape, 3) for name, each in memories.items()}
+            _filter_on_host(oidn, images, threads)
+            output.write(images["output"].reshape(-1, 3))
+    except oidn.Error as error:
+        raise DeviceError(f"denoising failed: {error}") from None
+    return output
+
+
+def _network_on_gpu(oidn: Any) -> Any:
+    """None if the denoiser does not support the GPU, as with those before Turing."""
+    with suppress(oidn.Error):
+        return oidn.Device.cuda().new_filter("RT")
+    return None
+
+
+def _image(device: Device, memory: Memory, shape: Shape, view: int) -> DeviceArray:
+    _, height, width = shape
+    return DeviceArray(device, memory, (height, width, 3), start=view * height * width * 3)
+
+
+def _filter(network: Any, images: dict[str, Any]) -> None:
+    for name, image in images.items():
+        network.set_image(name, image)
+    network.hdr = True
+    network.execute()
+
+
+def _filter_on_host(oidn: Any, images: dict[str, Any], threads: int | None) -> None:
+    """Python handles Ctrl-C on the calling thread only, so that one waits while another filters."""
+    processor, abandoned = oidn.Device(oidn.DeviceType.CPU), Event()
+    processor.num_threads = threads or 0
+    network = processor.new_filter("RT")
+    network.max_memory_mb = WORKING_MEMORY_MB
+    network.set_progress_monitor(lambda _: not abandoned.is_set())
+    with ThreadPoolExecutor(1) as worker:
+        try:
+            for view in range(len(images["color"])):
+                worker.submit(_filter, network, {name: each[view] for name, each in images.items()}).result()
+        finally:
+            abandoned.set()
+
+
+def hold_to_noise(device: Device, shape: Shape, color: Memory, smooth: Memory, noise: Memory, exposure: float) -> None:
+    """Moves `smooth` back towards `color`, where they differ by more than `noise` explains."""
+    count, (_, height, width) = math.prod(shape), shape
+    job = denoise_guides.CheckJob(color, smooth, noise, device.empty(float, count), width, height, exposure)
+    device.launch(denoise_guides.measure_changes, job, count)
+    device.launch(denoise_guides.hold_to_noise, job, count)

@@ -1,0 +1,96 @@
+"""All that is settled about a frame before any ray is traced."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pellucid.backends.device import Device
+from pellucid.dsl.language import u64
+from pellucid.kernel.cache.hash_grid import Grid
+from pellucid.kernel.cache.irradiance_cache import LightCache
+from pellucid.kernel.features import FIXED
+from pellucid.kernel.integrator.ray import FOLLOW_ALL, FOLLOW_FIRST, FOLLOW_REFRACTED
+from pellucid.kernel.integrator.state import WHOLE, Policy, TraceJob, film_width
+from pellucid.kernel.world import World
+from pellucid.rendering.packing.world import PackedWorld
+from pellucid.rendering.presets import Preset
+from pellucid.rendering.settings import Settings
+
+FOLLOW_RULES = {"all": FOLLOW_ALL, "first": FOLLOW_FIRST, "refracted": FOLLOW_REFRACTED}
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A frame to be made.
+
+    Attributes:
+        views: A table of `View`. Their pictures, each of the settings' size, lie one under another.
+        exposure: The scene's own, without the user's stops. It tells kernels what counts as bright.
+        chessboard: Which pixels are traced, as `kernel.integrator.state` has it.
+    """
+
+    device: Device
+    packed: PackedWorld
+    world: World
+    views: NDArray[Any]
+    settings: Settings
+    preset: Preset
+    exposure: float
+    chessboard: int = WHOLE
+
+    @property
+    def samples(self) -> int:
+        """The mean number for a pixel."""
+        return self.settings.samples or self.preset.samples
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height of all the views together."""
+        return self.settings.size[0], self.settings.size[1] * len(self.views)
+
+    @property
+    def film_size(self) -> tuple[int, int]:
+        """The same for the pixels that are traced."""
+        return film_width(self.size[0], self.chessboard), self.size[1]
+
+    @property
+    def features(self) -> int:
+        """The variant of the tracing kernel that it needs."""
+        return self.packed.features | FIXED * self.preset.fixed
+
+    def grid(self, cell_pixels: float) -> Grid:
+        """A grid whose cells look this many pixels wide: from the one view, or from a typical one of many."""
+        eyes, widths, spreads = self.views["eye"], self.views["width"], self.views["spread"]
+        if len(self.views) == 1:
+            width, spread = widths[0] + spreads[0] * self.views["near"][0], spreads[0]
+        else:
+            width, spread = np.median(widths + spreads * np.linalg.norm(eyes, axis=1)) / 2, 0
+        return Grid(eye=eyes[0], width=width * cell_pixels, spread=spread * cell_pixels, exposure=self.exposure)
+
+    def job(self) -> TraceJob:
+        """The tracing kernel's arguments, without a film or any stored light."""
+        settings, preset = self.settings, self.preset
+        policy = Policy(
+            least_weight=preset.least_weight,
+            falloff=settings.falloff,
+            brightest=min(preset.brightest / self.exposure, 1e30),
+            sharpness=preset.filters_textures / self.samples,  # Many samples filter a texture themselves.
+            follow=FOLLOW_RULES[settings.follow],
+            deepest=preset.deepest,
+            transparent=settings.transparent,
+        )
+        return TraceJob(
+            self.world,
+            policy,
+            LightCache(Grid(exposure=self.exposure)),
+            views=self.device.upload(self.views),
+            rays=self.device.zeros(u64, 1),
+            width=settings.size[0],
+            height=settings.size[1],
+            view_count=len(self.views),
+            chessboard=self.chessboard,
+            seed=settings.seed * 0x9E3779B1 % 2**32,
+            jitter=self.samples > 1 or not preset.fixed,
+        )

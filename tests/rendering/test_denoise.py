@@ -1,0 +1,46 @@
+"""The denoiser."""
+
+import math
+
+import numpy as np
+import pytest
+
+from pellucid.dsl.language import Vec3
+from pellucid.rendering.scheduling.denoise import denoise
+
+
+@pytest.fixture(scope="module")
+def stripes():
+    """A noisy picture of fine stripes in bright light, its guides, and the truth."""
+    albedo = np.where(np.indices((64, 80, 3))[1] // 2 % 2, 0.8, 0.2).astype(np.float32)
+    normal = np.broadcast_to(np.float32([0, 0, 1]), albedo.shape)
+    noise = np.random.default_rng(0).gamma(4, 1 / 4, (64, 80, 1)).astype(np.float32)
+    return (5 * albedo * noise, albedo, normal), 5 * albedo
+
+
+def cleaned(backend, images, threads=1):
+    shape = images[0].reshape(-1, *images[0].shape[-3:]).shape[:3]
+    memories = [backend.empty(Vec3, math.prod(shape)) for _ in images]
+    for memory, image in zip(memories, images, strict=True):
+        memory.write(image.reshape(-1, 3))
+    return denoise(backend, shape, *memories, threads).read().reshape(images[0].shape)
+
+
+@pytest.mark.parametrize("supports_gpu", [True, False])
+def test_noise_goes_while_detail_and_brightness_stay(backend, stripes, supports_gpu, monkeypatch):
+    if not supports_gpu:
+        monkeypatch.setitem(denoise.__globals__, "_network_on_gpu", lambda _: None)
+    images, truth = stripes
+    clean = cleaned(backend, images)
+    assert np.abs(clean - truth).mean() < np.abs(images[0] - truth).mean() / 4
+    assert clean.mean() == pytest.approx(truth.mean(), rel=0.05)
+
+
+def test_the_result_does_not_depend_on_threads(backend, stripes):
+    np.testing.assert_array_equal(cleaned(backend, stripes[0], threads=1), cleaned(backend, stripes[0], threads=3))
+
+
+def test_each_view_is_cleaned_as_it_would_be_alone(backend, stripes):
+    views = stripes[0], [each[:, ::-1] * scale for each, scale in zip(stripes[0], (0.01, 1, 1), strict=True)]
+    together = cleaned(backend, [np.stack(pair) for pair in zip(*views, strict=True)])
+    np.testing.assert_array_equal(together, [cleaned(backend, each) for each in views])
