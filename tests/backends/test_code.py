@@ -16,7 +16,7 @@ from pellucid.backends.compiler import build
 from pellucid.backends.cpu.device import cpu_target
 from pellucid.backends.cuda import device as cuda
 from pellucid.dsl.language import Work
-from pellucid.kernel.features import FIXED, INSTANCES, LAYERS, LIT, PHOTONS, PROBES, TEXTURES
+from pellucid.kernel.features import DETERMINISTIC, INSTANCES, LAYERS, LIT, PHOTONS, PROBES, TEXTURES
 from pellucid.kernel.integrator.trace import trace
 from tests.kernel.geometry.test_bvh import shoot
 
@@ -26,7 +26,7 @@ TIERS = {
     "lit": LIT,
     "textured": LIT | TEXTURES,
     "everything": EVERYTHING,
-    "fixed": EVERYTHING | FIXED,
+    "fixed": EVERYTHING | DETERMINISTIC,
     "probes": EVERYTHING | PROBES,
     "photons": EVERYTHING | PHOTONS,
 }

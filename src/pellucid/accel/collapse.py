@@ -5,7 +5,7 @@ columns on to its own children. `Fork.shares` has four bits for each number of c
 how many of them go to its left child, or are 0 if it takes just one.
 """
 
-from pellucid.accel.split import Box, Fork, empty_box, enclose
+from pellucid.accel.split import BinaryNode, Box, empty_box, enclose
 from pellucid.dsl.intrinsics import advance, local, trailing_zeros
 from pellucid.dsl.language import Buffer, Record, Table, Work, u64
 from pellucid.kernel.geometry.bvh import FINISHED, KIND_BITS, MOST_LEVELS, PACK
@@ -24,7 +24,7 @@ class Place(Record):
 
 class CollapseJob(Record):
     boxes: Table[Box]
-    forks: Buffer[Fork]
+    forks: Buffer[BinaryNode]
     costs: Buffer[float]  # For each fork, with each number of columns.
     sources: Buffer[int]  # The fork of each node.
     links: Buffer[int]  # `width` for each node.
@@ -38,7 +38,7 @@ class CollapseJob(Record):
     wraps_instances: bool  # Whether each is the only child of a node.
 
 
-def is_leaf(job: CollapseJob, fork: Fork) -> bool:
+def is_leaf(job: CollapseJob, fork: BinaryNode) -> bool:
     return fork.end - fork.begin <= max(job.pack_size, 1)
 
 

@@ -7,7 +7,7 @@ from pellucid.backends.cuda.nodes import PLACES, PRESENT, STEPS, Bounds, Node
 from pellucid.dsl.intrinsics import advance, floor, fma, local, reinterpret
 from pellucid.dsl.language import Buffer, Vec3, Work
 from pellucid.kernel.geometry.bvh import KIND_BITS, PACK
-from pellucid.kernel.math.functions import clamp, dot, largest
+from pellucid.kernel.math.functions import clamp, dot, max_component
 
 LEAST_SIZE = 1e-18  # Of a node, so that no point on its grid overflows.
 MOST_PASSES = 4
@@ -57,7 +57,7 @@ def write_compact(job: NodeJob, work: Work) -> None:
         if links[0] != NO_CHILD and links[0] < 0 and ~links[0] & PACK == 0:
             reinterpret(job.nodes, Node)[index] = Node(first_node=~links[0] >> KIND_BITS)
             continue
-        scale = STEPS / max(largest(whole.high - whole.low), LEAST_SIZE)
+        scale = STEPS / max(max_component(whole.high - whole.low), LEAST_SIZE)
         node = Node(-whole.low * scale, scale)
         for done in range(PLACES):
             column = PLACES - 1 - done

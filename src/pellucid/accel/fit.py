@@ -5,7 +5,7 @@ from pellucid.accel.split import Box, empty_box, enclose
 from pellucid.dsl.intrinsics import advance, float_from, lane, maximum
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.geometry.bvh import BOX_PADDING, FACE_ROW, KIND_BITS, LINK_ROW, NODE_ROWS, PACK_ROWS, Face
-from pellucid.kernel.math.functions import largest
+from pellucid.kernel.math.functions import max_component
 from pellucid.kernel.math.octahedral import packed_normal
 
 
@@ -65,7 +65,7 @@ def child_box(job: NodeJob, link: int) -> Box:
     if link == NO_CHILD:
         return empty_box()
     low, high = job.boxes[~link >> KIND_BITS].low, job.boxes[~link >> KIND_BITS].high
-    padding = largest(maximum(abs(low), abs(high))) * BOX_PADDING
+    padding = max_component(maximum(abs(low), abs(high))) * BOX_PADDING
     return Box(low - padding, 0, high + padding)
 
 

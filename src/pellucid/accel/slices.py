@@ -8,7 +8,7 @@ from pellucid.accel.split import Box, empty_box, enclose, half_area
 from pellucid.dsl.intrinsics import bits_of, float_from, floor, lane, maximum, minimum
 from pellucid.dsl.language import Buffer, Record, Vec3, Work
 from pellucid.kernel.geometry.bvh import BOX_PADDING
-from pellucid.kernel.math.functions import TINY, clamp, cross, dot, largest
+from pellucid.kernel.math.functions import TINY, clamp, cross, dot, max_component
 
 FINENESS = 0.6  # Slices for each time that a box is larger than its triangle, in packs of one.
 FEWEST, MOST = 3.0, 128.0  # Slices of one triangle. Fewer would not pay for the deeper tree.
@@ -42,9 +42,9 @@ def slicing_of(job: SliceJob, face: int) -> Slicing:
     size, slicing = box.high - box.low, Slicing(a, 0, b, 1, c, 0.0, box)
     least_area = dot(abs(cross(b - a, c - a)), Vec3(1.0))  # Of very many boxes that cover it.
     wanted = min(job.fineness * half_area(box) / max(least_area, TINY), MOST)
-    width = float_from(bits_of(1.414 * largest(size) / max(wanted, 1.0)) & EXPONENT)
-    if wanted >= FEWEST and least_area > 0.0 and width > THINNEST * largest(abs(a)) + TINY:
-        slicing.axis = 0 if size.x == largest(size) else 1 if size.y >= size.z else 2
+    width = float_from(bits_of(1.414 * max_component(size) / max(wanted, 1.0)) & EXPONENT)
+    if wanted >= FEWEST and least_area > 0.0 and width > THINNEST * max_component(abs(a)) + TINY:
+        slicing.axis = 0 if size.x == max_component(size) else 1 if size.y >= size.z else 2
         slicing.first, slicing.width = floor(lane(box.low, slicing.axis) / width), width
         slicing.count = max(int(-floor(-lane(box.high, slicing.axis) / width) - slicing.first), 1)
     return slicing
@@ -67,7 +67,7 @@ def enclose_edge(box: Box, start: Vec3, end: Vec3, axis: int, low: float, high: 
 def slice_box(slicing: Slicing, index: int) -> Box:
     """It is padded for the rounding of the whole triangle's coordinates, which may be far larger than its own."""
     whole, box = slicing.box, empty_box()
-    padding = 2.0 * BOX_PADDING * largest(maximum(abs(whole.low), abs(whole.high)))
+    padding = 2.0 * BOX_PADDING * max_component(maximum(abs(whole.low), abs(whole.high)))
     low, high = (slicing.first + index) * slicing.width - padding, (slicing.first + index + 1) * slicing.width + padding
     enclose_edge(box, slicing.a, slicing.b, slicing.axis, low, high)
     enclose_edge(box, slicing.b, slicing.c, slicing.axis, low, high)

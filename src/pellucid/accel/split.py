@@ -21,7 +21,7 @@ class Box(Record):
     high: Vec3
 
 
-class Fork(Record):
+class BinaryNode(Record):
     """A node of the binary tree. Its children come after it in the table."""
 
     begin: int  # With `end`, its run of boxes.
@@ -54,7 +54,7 @@ class Span(Record):
 
 class SplitJob(Record):
     boxes: Buffer[Box]
-    forks: Buffer[Fork]
+    forks: Buffer[BinaryNode]
     runs: Table[Run]
     next_runs: Buffer[Run]  # For the next launch.
     counters: Buffer[int]
@@ -155,7 +155,10 @@ def split_runs(job: SplitJob, work: Work) -> None:
             if size <= (1 if run.even_size >= EARLY * job.pack_size else job.pack_size):
                 continue
             middle, fork.left = cut(job, span, run.depth), atomic_add(job.counters, NEXT_FORK, 2)
-            job.forks[fork.left], job.forks[fork.left + 1] = Fork(fork.begin, middle), Fork(middle, fork.end)
+            job.forks[fork.left], job.forks[fork.left + 1] = (
+                BinaryNode(fork.begin, middle),
+                BinaryNode(middle, fork.end),
+            )
             for side in range(2):
                 child = Run(fork.left + side, run.depth + 1, run.even_size >> 1)
                 if size > LONGEST_ALONE:

@@ -98,9 +98,9 @@ def _fit(cpu: Builder, target: Layout, links: NDArray[np.int32], leaf_boxes: Mem
 
 
 def _binary_trees(cpu: Builder, boxes: Memory, starts: NDArray[np.int64], pack_size: int) -> tuple[Memory, int]:
-    """A table of `split.Fork` that begins with the roots, and how much of it is used. The boxes are reordered."""
+    """A table of `split.BinaryNode` that begins with the roots, and how much of it is used. The boxes are reordered."""
     root_count = len(starts) - 1
-    forks, counters = cpu.empty(split.Fork, 2 * boxes.length + root_count), cpu.zeros(int, 2)
+    forks, counters = cpu.empty(split.BinaryNode, 2 * boxes.length + root_count), cpu.zeros(int, 2)
     roots, runs, counts = forks.read()[:root_count], np.zeros(root_count, split.Run.dtype), counters.read()
     roots[:], counts[split.NEXT_FORK] = 0, root_count
     roots["begin"], roots["end"] = starts[:-1], starts[1:]

@@ -17,7 +17,7 @@ class Target:
         leaf_width: How many triangles are tested at once.
         bindings: For each function that the kernel only declares, the one to compile in its place.
         batch_size: How many rays a thread keeps in flight.
-        search_space: The bytes that a thread's searches need between calls of `pursue`.
+        search_space: The bytes that a thread's searches need between calls of `intersect_batch`.
     """
 
     triple: str
@@ -27,7 +27,7 @@ class Target:
     leaf_width: int
     bindings: Mapping[Callable[..., Any], Callable[..., Any]]
     batch_size: int = 1
-    search_space: int = 1024
+    traversal_scratch: int = 1024
 
     @property
     def is_gpu(self) -> bool:

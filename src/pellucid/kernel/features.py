@@ -11,4 +11,4 @@ LAYERS = 8  # Clearcoat, sheen, iridescence and anisotropy.
 PROBES = 16
 PHOTONS = 32
 
-FIXED = 64  # The camera's tree is the same for every sample, with no random choice.
+DETERMINISTIC = 64  # The camera's tree is the same for every sample, with no random choice.

@@ -2,9 +2,9 @@
 
 from pellucid.dsl.language import Record, Table, Vec3
 from pellucid.kernel.geometry.bvh import Bvh
-from pellucid.kernel.light.environment import Band, Sky
+from pellucid.kernel.light.environment import Band, EnvironmentMap
 from pellucid.kernel.material.media import Medium
-from pellucid.kernel.material.textures import Paint, Textures
+from pellucid.kernel.material.textures import MaterialParams, Textures
 
 LAMP, SUN, TRIANGLE, SKY = 0, 1, 2, 3
 SHARP_SET, SOFT_SET = 0, 1
@@ -84,11 +84,11 @@ class Lights(Record):
 class World(Record):
     bvh: Bvh
     parts: Table[Part]
-    materials: Table[Paint]
+    materials: Table[MaterialParams]
     media: Table[Medium]  # Air's box is that of all solids.
     albedo: Table[Vec3]
     textures: Textures
-    sky: Sky
+    sky: EnvironmentMap
     lights: Lights
     low: Vec3  # With `high`, a box that has all the geometry well inside it.
     high: Vec3

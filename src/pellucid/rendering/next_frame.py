@@ -88,5 +88,5 @@ def _placed(mesh: Mesh, transform: Any) -> Floats:
 
 
 def _first_vertex(geometry: Geometry, placed: Object) -> int:
-    (grove, piece), _ = geometry.home(geometry.objects.index(placed))
-    return sum(len(each.mesh.positions) for each in grove.pieces[:piece])
+    (group, piece), _ = geometry.home(geometry.objects.index(placed))
+    return sum(len(each.mesh.positions) for each in group.pieces[:piece])

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from pellucid.backends.device import Device
 from pellucid.dsl.language import u64
 from pellucid.kernel.cache.hash_grid import Grid
-from pellucid.kernel.cache.irradiance_cache import LightCache
-from pellucid.kernel.features import FIXED
+from pellucid.kernel.cache.irradiance_cache import IrradianceCache
+from pellucid.kernel.features import DETERMINISTIC
 from pellucid.kernel.integrator.ray import FOLLOW_ALL, FOLLOW_FIRST, FOLLOW_REFRACTED
 from pellucid.kernel.integrator.state import WHOLE, Policy, TraceJob, film_width
 from pellucid.kernel.world import World
@@ -58,7 +58,7 @@ class Shot:
     @property
     def features(self) -> int:
         """The variant of the tracing kernel that it needs."""
-        return self.packed.features | FIXED * self.preset.fixed
+        return self.packed.features | DETERMINISTIC * self.preset.fixed
 
     def grid(self, cell_pixels: float) -> Grid:
         """A grid whose cells look this many pixels wide: from the one view, or from a typical one of many."""
@@ -84,7 +84,7 @@ class Shot:
         return TraceJob(
             self.world,
             policy,
-            LightCache(Grid(exposure=self.exposure)),
+            IrradianceCache(Grid(exposure=self.exposure)),
             views=self.device.upload(self.views),
             rays=self.device.zeros(u64, 1),
             width=settings.size[0],

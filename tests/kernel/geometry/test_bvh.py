@@ -14,7 +14,15 @@ from pellucid.dsl.intrinsics import any_lane, batch_size, claim_together, local_
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.geometry.bvh import FINISHED, MOST_LEVELS, part_of
-from pellucid.kernel.geometry.traversal import NO_HIT, Search, begin_search, has_twin, pursue, search_space, traverse
+from pellucid.kernel.geometry.traversal import (
+    NO_HIT,
+    TraversalState,
+    begin_traversal,
+    has_twin,
+    intersect,
+    intersect_batch,
+    traversal_scratch,
+)
 from pellucid.kernel.world import World
 from tests.kernel.launching import dots, packed, run, unit_vectors, world_of
 
@@ -27,7 +35,7 @@ class RayJob(Record):
     origins: Table[Vec3]
     directions: Table[Vec3]
     reach: float
-    any_blocker: bool
+    any_hit: bool
     distance: Buffer[float]
     owner: Buffer[int]
     twinned: Buffer[bool]
@@ -42,17 +50,22 @@ def note(job, i, hit):
 
 def shoot(job: RayJob, work: Work):
     for i in work:
-        note(job, i, traverse(job.world.bvh, job.origins[i], job.directions[i], job.reach, job.any_blocker))
+        note(job, i, intersect(job.world.bvh, job.origins[i], job.directions[i], job.t_max, job.any_hit))
 
 
 def shoot_in_batches(job: RayJob, work: Work):
-    searches, items, space, busy = local_for_batch(Search, 1), local_for_batch(int, 1), search_space(), True
+    traversals, items, space, busy = (
+        local_for_batch(TraversalState, 1),
+        local_for_batch(int, 1),
+        traversal_scratch(),
+        True,
+    )
     for index in range(batch_size()):
-        searches[index], items[index] = Search(link=FINISHED, any_blocker=job.any_blocker), -1
+        traversals[index], items[index] = TraversalState(link=FINISHED, any_hit=job.any_hit), -1
     while any_lane(busy):
         busy = False
         for index in range(batch_size()):
-            search = searches[index]
+            search = traversals[index]
             item = claim_together(work, search.link == FINISHED)
             if search.link == FINISHED:
                 if items[index] >= 0:
@@ -60,9 +73,9 @@ def shoot_in_batches(job: RayJob, work: Work):
                 items[index] = item
                 if items[index] >= 0:
                     search.origin, search.direction = job.origins[items[index]], job.directions[items[index]]
-                    begin_search(search, job.reach)
+                    begin_traversal(search, job.t_max)
             busy |= items[index] >= 0
-        pursue(job.world.bvh, searches, space)
+        intersect_batch(job.world.bvh, traversals, space)
 
 
 @cache
@@ -72,7 +85,7 @@ def target_for(layout):
     if layout == "8 lanes" and "+avx2" in host.features.split(","):
         return cpu_target(host.triple, "haswell", "+avx2,+fma")
     if layout == "GPU traversal":
-        bindings = {name: cuda.TARGET.bindings[name] for name in (traverse, pursue)}
+        bindings = {name: cuda.TARGET.bindings[name] for name in (intersect, intersect_batch)}
         return replace(
             cuda.TARGET, triple=host.triple, processor=host.processor, features=host.features, bindings=bindings
         )
@@ -86,7 +99,7 @@ def tracer(request):
         return Cpu(target=target_for(request.param))
     try:
         return cuda.Cuda(None if request.param == "cuda" else cuda.TARGET_BEFORE_AMPERE)
-    except device.DeviceError as error:
+    except cuda.DeviceError as error:
         pytest.skip(str(error))
 
 
@@ -102,14 +115,14 @@ def build(request, tracer):
     return make
 
 
-def cast(tracer, scene, origins, directions, reach=1e30, any_blocker=False):
-    rays = {"origins": origins - scene.geometry.origin, "directions": directions, "any_blocker": any_blocker}
+def cast(tracer, scene, origins, directions, reach=1e30, any_hit=False):
+    rays = {"origins": origins - scene.geometry.origin, "directions": directions, "any_blocker": any_hit}
     alone, batched = (
         run(tracer, kernel, len(origins), scene.features & INSTANCES, world=world_of(scene), reach=reach, **rays)
         for kernel in (shoot, shoot_in_batches)
     )
     np.testing.assert_array_equal(batched.owner >= 0, alone.owner >= 0)
-    if not any_blocker:
+    if not any_hit:
         np.testing.assert_allclose(batched.distance, alone.distance, rtol=DOUBT)
     return batched
 
@@ -183,7 +196,7 @@ def test_a_shadow_ray_is_stopped_by_any_blocker_within_its_reach(tracer, build):
     objects = scattered(rng, [soup(rng, 200) for _ in range(4)])
     objects[2].material = objects[3].material = SHEET
     origins, directions, size = rays_at(objects, rng)
-    got = cast(tracer, build(objects), origins, directions, reach=0.9 * size, any_blocker=True)
+    got = cast(tracer, build(objects), origins, directions, reach=0.9 * size, any_hit=True)
     nearest, blocker = (brute_force(some, origins, directions, 0) for some in (objects, objects[:2]))
     np.testing.assert_array_equal(got.owner >= 0, nearest < 0.9 * size)
     is_blocked, is_sheet = np.isin(got.owner, (0, 1)), got.owner >= 2

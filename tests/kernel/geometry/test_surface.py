@@ -7,9 +7,9 @@ from pellucid import Material, Mesh, Object, placement
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.geometry.bvh import face_of
-from pellucid.kernel.geometry.traversal import NO_HIT, traverse
+from pellucid.kernel.geometry.traversal import NO_HIT, intersect
 from pellucid.kernel.integrator.ray import Ray
-from pellucid.kernel.integrator.surface import leave_surface, surface_at
+from pellucid.kernel.integrator.surface import spawn_ray, surface_at
 from pellucid.kernel.material.media import AIR, Media
 from pellucid.kernel.math.functions import FAR
 from pellucid.kernel.world import World
@@ -31,11 +31,11 @@ def bounce(job: BounceJob, work: Work):
     bvh = job.world.bvh
     for i in work:
         ray = Ray(origin=job.origins[i], direction=job.directions[i], media=Media(top=AIR))
-        hit = traverse(bvh, ray.origin, ray.direction, FAR, False)
+        hit = intersect(bvh, ray.origin, ray.direction, FAR, False)
         if hit.slot != NO_HIT:
             surface = surface_at(job.world, ray, hit, 1.0)
-            leave_surface(surface, ray, job.onward[i])
-            hit = traverse(bvh, ray.origin, ray.direction, FAR, False)
+            spawn_ray(surface, ray, job.onward[i])
+            hit = intersect(bvh, ray.origin, ray.direction, FAR, False)
             job.hits[i] = True
             job.hits_again[i] = hit.slot != NO_HIT and face_of(bvh.instances[hit.instance], hit.slot) == surface.face
 

@@ -8,15 +8,15 @@ from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.features import LAYERS, LIT, TEXTURES
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.material.bsdf import (
-    Bounce,
-    base_lobe,
-    coat_lobe,
-    lobes_at,
-    matte_color,
-    matte_density,
+    BsdfSample,
+    diffuse_pdf,
+    diffuse_weight,
+    eval_base,
+    eval_coat,
+    make_bsdf,
     sample_base,
     sample_coat,
-    sample_matte,
+    sample_diffuse,
 )
 from pellucid.kernel.world import World
 from tests.kernel.chi_square import DEVIATIONS, DIRECTIONS, SOLID_ANGLES, assert_distributed
@@ -33,41 +33,41 @@ class LobeJob(Record):
     eta: float
     thin: bool
     given: Table[Vec3]
-    matte: Buffer[Bounce]
-    reflected: Buffer[Bounce]
-    refracted: Buffer[Bounce]
-    coat: Buffer[Bounce]
+    matte: Buffer[BsdfSample]
+    reflected: Buffer[BsdfSample]
+    refracted: Buffer[BsdfSample]
+    coat: Buffer[BsdfSample]
 
 
-def lobes_of(job):
+def bsdf_at(job):
     up = Vec3(0.0, 0.0, 1.0)
     surface = Surface(normal=up, shading=up, coat_normal=up, grain=Vec3(1.0, 0.0, 0.0))
     surface.paint = job.world.materials[0]
-    return lobes_at(job.world.albedo, surface, job.view, job.eta, job.thin)
+    return make_bsdf(job.world.albedo, surface, job.view, job.eta, job.thin)
 
 
 def sample_lobes(job: LobeJob, work: Work):
-    lobes = lobes_of(job)
+    lobes = bsdf_at(job)
     for i in work:
         first, second = job.given[i].x, job.given[i].y
         sample_base(lobes, first, second, False, job.reflected[i], job.refracted[i])
-        job.matte[i], job.coat[i] = sample_matte(lobes, first, second), sample_coat(lobes, first, second, False)
+        job.matte[i], job.coat[i] = sample_diffuse(lobes, first, second), sample_coat(lobes, first, second, False)
 
 
 def evaluate_lobes(job: LobeJob, work: Work):
     """Leaves each lobe's value where a sample has its weight."""
-    lobes = lobes_of(job)
+    lobes = bsdf_at(job)
     for i in work:
         light = job.given[i]
-        value, density = base_lobe(lobes, light)
+        value, density = eval_base(lobes, light)
         if light.z > 0.0:
-            job.reflected[i] = Bounce(light, density, value)
-            job.matte[i] = Bounce(light, matte_density(lobes, light))
-            job.matte[i].weight = matte_color(lobes, light) * matte_density(lobes, light)
+            job.reflected[i] = BsdfSample(light, density, value)
+            job.matte[i] = BsdfSample(light, diffuse_pdf(lobes, light))
+            job.matte[i].weight = diffuse_weight(lobes, light) * diffuse_pdf(lobes, light)
         else:
-            job.refracted[i] = Bounce(light, density, value)
-        coat, density = coat_lobe(lobes, light)
-        job.coat[i] = Bounce(light, density, Vec3(coat))
+            job.refracted[i] = BsdfSample(light, density, value)
+        coat, density = eval_coat(lobes, light)
+        job.coat[i] = BsdfSample(light, density, Vec3(coat))
 
 
 # A white material, the relative index, and its rough lobes.

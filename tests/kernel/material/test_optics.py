@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose
 
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.material.optics import (
-    film_reflectance,
     fresnel_dielectric,
     index_at,
     reflect,
     refract,
+    thin_film_reflectance,
     transmittance,
 )
 from pellucid.kernel.math.functions import dot
@@ -41,7 +41,7 @@ def meet_interfaces(job: InterfaceJob, work: Work):
         job.share[i], job.reflected[i] = fresnel_dielectric(cosine, eta), reflect(view, normal)
         job.share_back[i] = fresnel_dielectric(-dot(refracted, normal), 1.0 / eta)
         job.refracted[i], job.returned[i] = refracted, refract(refracted, -normal, 1.0 / eta)
-        job.film[i] = film_reflectance(cosine, max(eta, 1.0), i * 0.1, Vec3(0.0, 0.04, 1.0))
+        job.film[i] = thin_film_reflectance(cosine, max(eta, 1.0), i * 0.1, Vec3(0.0, 0.04, 1.0))
 
 
 class MediumJob(Record):

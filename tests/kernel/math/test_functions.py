@@ -6,16 +6,16 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.math.functions import (
-    around,
+    atan2_turns,
+    cos_sin,
     cross,
     exp2,
     is_finite,
     log2,
     normalized,
-    on_circle,
-    perpendiculars,
+    orthonormal_basis,
     power,
-    turn_of,
+    spherical_direction,
 )
 from tests.kernel.launching import dots, run, unit_vectors
 
@@ -37,8 +37,8 @@ class ScalarJob(Record):
 def scalar_functions(job: ScalarJob, work: Work):
     for i in work:
         x, y = job.x[i], job.y[i]
-        cosine, sine = on_circle(x)
-        job.exp2[i], job.log2[i], job.power[i], job.turn[i] = exp2(x), log2(x), power(x, y), turn_of(x, y)
+        cosine, sine = cos_sin(x)
+        job.exp2[i], job.log2[i], job.power[i], job.turn[i] = exp2(x), log2(x), power(x, y), atan2_turns(x, y)
         job.circle[i], job.finite[i] = Vec3(cosine, sine, 0.0), is_finite(Vec3(1.0, x, y))
 
 
@@ -54,9 +54,9 @@ class VectorJob(Record):
 def vector_functions(job: VectorJob, work: Work):
     for i in work:
         unit = normalized(job.vectors[i])
-        first, second = perpendiculars(unit)
+        first, second = orthonormal_basis(unit)
         job.unit[i], job.first[i], job.second[i], job.crossed[i] = unit, first, second, cross(first, second)
-        job.tilted[i] = around(unit, 0.6, 0.8, i * 0.01)
+        job.tilted[i] = spherical_direction(unit, 0.6, 0.8, i * 0.01)
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pellucid import Environment
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work, u32
-from pellucid.kernel.light.environment import band_density, sample_band, sky_radiance, within_band
-from pellucid.kernel.math.sampler import Sequence, choose, sample_pair
+from pellucid.kernel.light.environment import band_pdf, eval_environment, sample_band, within_band
+from pellucid.kernel.math.sampler import Sequence, choose, sample_2d
 from pellucid.kernel.world import World
 from tests.kernel.chi_square import DEVIATIONS, DIRECTIONS, assert_distributed
 from tests.kernel.launching import packed, run, world_of
@@ -25,7 +25,7 @@ class PairJob(Record):
 
 def draw_pairs(job: PairJob, work: Work):
     for i in work:
-        x, y = sample_pair(Sequence(job.seeds[i], job.indices[i]), job.dimension)
+        x, y = sample_2d(Sequence(job.seeds[i], job.indices[i]), job.dimension)
         job.x[i], job.y[i] = x, y
         job.chosen[i], job.reused[i] = choose(x, 0.25)
 
@@ -79,12 +79,12 @@ def sample_sky(job: SkyJob, work: Work):
     for i in work:
         direction, radiance, density = sample_band(sky, band, job.numbers[i].x, job.numbers[i].y)
         job.sampled[i], job.weight[i] = direction, radiance / density
-        job.looked_up[i] = within_band(band, sky_radiance(sky, direction, 0.0)) / band_density(sky, band, direction)
+        job.looked_up[i] = within_band(band, eval_environment(sky, direction, 0.0)) / band_pdf(sky, band, direction)
 
 
 def weigh_sky(job: SkyJob, work: Work):
     for i in work:
-        job.density[i] = band_density(job.world.sky, job.world.lights.bands[job.band], job.numbers[i])
+        job.density[i] = band_pdf(job.world.sky, job.world.lights.bands[job.band], job.numbers[i])
 
 
 @pytest.mark.parametrize("rotation", [0, 37.5])

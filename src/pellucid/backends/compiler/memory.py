@@ -180,8 +180,8 @@ def _local(copies: int, item: Constant, length: Constant) -> Recipe:
     return Recipe(Items(item.value, False), (item, length), lambda b, *_: _allocate(b, size, SCRATCH_ALIGNMENT))
 
 
-def _search_space(target: Target) -> Recipe:
-    return Recipe(Items(language.u64, False), (), lambda b: _allocate(b, target.search_space, SCRATCH_ALIGNMENT))
+def _traversal_scratch(target: Target) -> Recipe:
+    return Recipe(Items(language.u64, False), (), lambda b: _allocate(b, target.traversal_scratch, SCRATCH_ALIGNMENT))
 
 
 def _on_chip(target: Target, items: Items, index: types.Type) -> Recipe:
@@ -264,7 +264,7 @@ def typers(target: Target) -> dict[Any, Typer]:
         intrinsics.local: partial(_local, 1),
         intrinsics.local_for_batch: partial(_local, target.batch_size),
         intrinsics.prefetch: partial(_prefetch, target),
-        traversal.search_space: partial(_search_space, target),
+        traversal.traversal_scratch: partial(_traversal_scratch, target),
         intrinsics.on_chip: partial(_on_chip, target),
         intrinsics.copy: _copy,
         intrinsics.assign: _assign,

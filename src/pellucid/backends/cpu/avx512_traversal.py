@@ -28,7 +28,14 @@ from pellucid.dsl.intrinsics import (
 from pellucid.dsl.language import Buffer, Lanes, Record, u64
 from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.geometry.bvh import FINISHED, MOST_LEVELS, Bvh, is_instance
-from pellucid.kernel.geometry.traversal import NO_HIT, Search, enter_instance, enter_tree, leave_instance, meet_boxes
+from pellucid.kernel.geometry.traversal import (
+    NO_HIT,
+    TraversalState,
+    enter_instance,
+    enter_tree,
+    intersect_children,
+    leave_instance,
+)
 
 BATCH_SIZE = 64
 LAGGARDS = 0.125  # The share of the batch that is put down, to go and shade the hits of the others.
@@ -36,7 +43,7 @@ WIDTH = 16
 POOL_SIZE = 2 * WIDTH
 # A pool that overflows is set aside for one that holds only deeper children, so there is at most one for each level.
 MOST_POOLS = 2 * MOST_LEVELS + 2
-SEARCH_SPACE = BATCH_SIZE * MOST_POOLS * POOL_SIZE * 4  # Bytes.
+TRAVERSAL_SCRATCH = BATCH_SIZE * MOST_POOLS * POOL_SIZE * 4  # Bytes.
 NOTHING = 2**31 - WIDTH  # A key that is out of any reach.
 
 
@@ -66,51 +73,51 @@ def empty_pool(pool: Buffer[int]) -> None:
     store_lanes(pool, 0, lane_numbers() | NOTHING)
 
 
-def set_aside(search: Search, space: Buffer[u64], index: int) -> None:
-    search.top += 1
-    move_pool(pool_of(space, index, 0), pool_of(space, index, search.top))
+def set_aside(state: TraversalState, space: Buffer[u64], index: int) -> None:
+    state.top += 1
+    move_pool(pool_of(space, index, 0), pool_of(space, index, state.top))
     empty_pool(pool_of(space, index, 0))
 
 
-def farthest_key(search: Search) -> int:
-    return bits_of(search.reach) | WIDTH - 1
+def farthest_key(state: TraversalState) -> int:
+    return bits_of(state.t_max) | WIDTH - 1
 
 
-def add_children(search: Search, space: Buffer[u64], index: int) -> None:
+def add_children(state: TraversalState, space: Buffer[u64], index: int) -> None:
     """Puts the children of the search's node that its ray meets in the free lanes of its pool."""
-    near, met, links = meet_boxes(search)
+    near, met, links = intersect_children(state)
     pool = pool_of(space, index, 0)
     keys = load_lanes(pool, 0)
-    free: Lanes = keys > farthest_key(search)
+    free: Lanes = keys > farthest_key(state)
     if count_bits(mask_bits(met)) > count_bits(mask_bits(free)):
-        set_aside(search, space, index)
+        set_aside(state, space, index)
         free = lane_numbers() >= 0
     store_lanes(pool, 0, expand(compress(bits_of(near), met, NOTHING), free, keys) & NOTHING | lane_numbers())
     store_lanes(pool, WIDTH, expand(compress(links, met, 0), free, load_lanes(pool, WIDTH)))
 
 
-def take_nearest(bvh: Bvh, search: Search, space: Buffer[u64], index: int) -> int:
+def take_nearest(bvh: Bvh, state: TraversalState, space: Buffer[u64], index: int) -> int:
     """Returns the link of the nearest child that is within reach, and frees its lane."""
     pool = pool_of(space, index, 0)
     while True:
         key = least_lane(load_lanes(pool, 0))
-        is_spent, link = key > farthest_key(search), pool[WIDTH + (key & WIDTH - 1)]
+        is_spent, link = key > farthest_key(state), pool[WIDTH + (key & WIDTH - 1)]
         pool[key & WIDTH - 1] = NOTHING
-        if search.top & -int(is_spent) == 0:  # One test, which seldom fails.
+        if state.top & -int(is_spent) == 0:  # One test, which seldom fails.
             return select(is_spent, FINISHED, link)
-        if uses(INSTANCES) and search.top == search.bottom:
-            leave_instance(bvh, search)
-        move_pool(pool_of(space, index, search.top), pool)
-        search.top -= 1
+        if uses(INSTANCES) and state.top == state.bottom:
+            leave_instance(bvh, state)
+        move_pool(pool_of(space, index, state.top), pool)
+        state.top -= 1
 
 
-def queue_next(search: Search, index: int, at_nodes: Queue, at_leaves: Queue) -> None:
-    offer(at_nodes, index, search.link >= 0)
-    offer(at_leaves, index, (search.link < 0) & (search.link != FINISHED))
+def queue_next(state: TraversalState, index: int, at_nodes: Queue, at_leaves: Queue) -> None:
+    offer(at_nodes, index, state.link >= 0)
+    offer(at_leaves, index, (state.link < 0) & (state.link != FINISHED))
 
 
-def pursue(bvh: Bvh, searches: Buffer[Search], space: Buffer[u64]) -> None:
-    """See `kernel.geometry.traversal.pursue`."""
+def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], space: Buffer[u64]) -> None:
+    """See `kernel.geometry.traversal.intersect_batch`."""
     at_nodes, at_leaves = Queue(local_for_batch(int, 2)), Queue(local_for_batch(int, 2))
     going, crossing, hitting = (
         Queue(local_for_batch(int, 2)),
@@ -119,38 +126,38 @@ def pursue(bvh: Bvh, searches: Buffer[Search], space: Buffer[u64]) -> None:
     )
     masks, distances = local_for_batch(int, 1), local_for_batch(float, WIDTH)
     for index in range(batch_size()):
-        search = searches[index]
-        if search.link == 0 and search.instance == NO_HIT:
-            enter_tree(bvh, search)
+        state = traversals[index]
+        if state.link == 0 and state.instance == NO_HIT:
+            enter_tree(bvh, state)
             empty_pool(pool_of(space, index, 0))
-        queue_next(search, index, at_nodes, at_leaves)
+        queue_next(state, index, at_nodes, at_leaves)
     few = int((at_nodes.count + at_leaves.count) * LAGGARDS)
     while at_nodes.count + at_leaves.count > few:
         going.count, crossing.count, hitting.count = 0, 0, 0
         for turn in range(at_leaves.count):
             index = at_leaves.items[turn]
-            search = searches[index]
-            if is_instance(search.link):
-                set_aside(search, space, index)
-                enter_instance(bvh, search)
+            state = traversals[index]
+            if is_instance(state.link):
+                set_aside(state, space, index)
+                enter_instance(bvh, state)
                 offer(at_nodes, index, True)
             else:
-                masks[index] = crossed_triangles(search)
+                masks[index] = crossed_triangles(state)
                 offer(crossing, index, masks[index] != 0)
                 offer(going, index, True)
         for turn in range(crossing.count):
             index = crossing.items[turn]
-            masks[index] &= reached_crossings(searches[index], advance(distances, index * WIDTH))
+            masks[index] &= reached_crossings(traversals[index], advance(distances, index * WIDTH))
             offer(hitting, index, masks[index] != 0)
         for turn in range(at_nodes.count):
             index = at_nodes.items[turn]
-            add_children(searches[index], space, index)
+            add_children(traversals[index], space, index)
             offer(going, index, True)
         for turn in range(hitting.count):
             index = hitting.items[turn]
-            note_crossings(bvh, searches[index], masks[index], advance(distances, index * WIDTH))
+            note_crossings(bvh, traversals[index], masks[index], advance(distances, index * WIDTH))
         at_nodes.count, at_leaves.count = 0, 0
         for turn in range(going.count):
             index = going.items[turn]
-            searches[index].link = take_nearest(bvh, searches[index], space, index)
-            queue_next(searches[index], index, at_nodes, at_leaves)
+            traversals[index].link = take_nearest(bvh, traversals[index], space, index)
+            queue_next(traversals[index], index, at_nodes, at_leaves)

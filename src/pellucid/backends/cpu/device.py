@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pellucid.backends.cache import compiled
 from pellucid.backends.compiler import build
 from pellucid.backends.cpu import avx512_traversal, traversal
-from pellucid.backends.cpu.thread_pool import Crew
+from pellucid.backends.cpu.thread_pool import ThreadPool
 from pellucid.backends.device import Device, Memory, Pulse
 from pellucid.backends.target import Target
 from pellucid.dsl import language
@@ -32,15 +32,28 @@ _entries: dict[tuple[Kernel, Target, int], tuple[Callable[..., None], llvm.Execu
 @cache
 def cpu_target(triple: str, processor: str, features: str) -> Target:
     """A target whose BVH is as wide as suits the processor's vectors."""
-    bindings: dict[Any, Any] = {declared.traverse: traversal.traverse}
+    bindings: dict[Any, Any] = {declared.intersect: traversal.intersect}
     if "+avx512f" in features.split(","):
-        bindings[declared.pursue] = avx512_traversal.pursue
+        bindings[declared.intersect_batch] = avx512_traversal.intersect_batch
         return Target(
-            triple, processor, features, 16, 16, bindings, avx512_traversal.BATCH_SIZE, avx512_traversal.SEARCH_SPACE
+            triple,
+            processor,
+            features,
+            16,
+            16,
+            bindings,
+            avx512_traversal.BATCH_SIZE,
+            avx512_traversal.TRAVERSAL_SCRATCH,
         )
     # NEON's vectors hold four floats, but its cores issue several at once, so eight suit it as they do AVX2.
     return Target(
-        triple, processor, features, 8, 8, bindings | {declared.pursue: traversal.pursue}, traversal.BATCH_SIZE
+        triple,
+        processor,
+        features,
+        8,
+        8,
+        bindings | {declared.intersect_batch: traversal.intersect_batch},
+        traversal.BATCH_SIZE,
     )
 
 
@@ -85,7 +98,7 @@ class Cpu(Device):
     def __init__(self, threads: int | None = None, target: Target | None = None) -> None:
         self.threads = threads or core_count()
         self.target = target or host_target()
-        self._crew = Crew()
+        self._pool = ThreadPool()
 
     def allocate(self, dtype: np.dtype[Any], length: int) -> HostMemory:
         return HostMemory(aligned_empty(dtype, length))
@@ -112,7 +125,7 @@ class Cpu(Device):
             work_until(done)
             counter.value = done
         if done < count:
-            self._crew.share(lambda: work_until(count), self.threads, counter, count, pulse)
+            self._pool.share(lambda: work_until(count), self.threads, counter, count, pulse)
 
     def wait(self) -> None:
         """Launches finish before they return."""

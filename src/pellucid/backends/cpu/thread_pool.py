@@ -17,7 +17,7 @@ from pellucid.backends.device import Pulse
 Tasks = SimpleQueue[Callable[[], None] | None]
 
 
-class Crew:
+class ThreadPool:
     """Its threads start when they are first needed, and end with it."""
 
     _tasks: Tasks

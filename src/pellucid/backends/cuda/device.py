@@ -40,10 +40,10 @@ def claim_in_turn(work: Work) -> int:
 
 _BINDINGS: dict[Any, Any] = {
     intrinsics.claim: claim_in_turn,
-    declared.traverse: traversal.traverse,
-    declared.pursue: traversal.pursue,
+    declared.intersect: traversal.intersect,
+    declared.intersect_batch: traversal.intersect_batch,
 }
-TARGET = Target("nvptx64-nvidia-cuda", "sm_80", "+ptx77", 4, 2, _BINDINGS, 1, traversal.SEARCH_SPACE)
+TARGET = Target("nvptx64-nvidia-cuda", "sm_80", "+ptx77", 4, 2, _BINDINGS, 1, traversal.TRAVERSAL_SCRATCH)
 TARGET_BEFORE_AMPERE = replace(TARGET, processor="sm_70")
 
 

@@ -28,7 +28,7 @@ from pellucid.dsl.intrinsics import (
 )
 from pellucid.dsl.language import Halves, Record, Table, Vec3
 from pellucid.kernel.geometry.bvh import BOX_PADDING
-from pellucid.kernel.math.functions import dot, largest
+from pellucid.kernel.math.functions import dot, max_component
 
 PLACES = 8  # Bits 0, 1 and 2 of a place are set for the high side on x, y and z.
 STEPS = 255.0  # Of the grid, on its longest side.
@@ -101,12 +101,12 @@ def axis_of(component: float, longest: float) -> Axis:
 
 
 def aim_of(origin: Vec3, direction: Vec3) -> Aim:
-    longest, inverse_square = largest(abs(direction)), 1.0 / dot(direction, direction)
+    longest, inverse_square = max_component(abs(direction)), 1.0 / dot(direction, direction)
     return Aim(
         axis_of(direction.x, longest),
         axis_of(direction.y, longest),
         axis_of(direction.z, longest),
-        largest(abs(origin)) * BOX_PADDING,
+        max_component(abs(origin)) * BOX_PADDING,
         longest * (STEEPEST_SLOPE * BYTE_UNIT),
         inverse_square,
         dot(maximum(-direction, 0.0), Vec3(-STEPS)) * inverse_square,
@@ -126,14 +126,14 @@ def crossings(axis: Axis, bounds: int, offsets: Offsets) -> tuple[Halves, Halves
     return fma_halves(near, axis.slopes, near_offset), fma_halves(far, axis.slopes, far_offset)
 
 
-def overlaps(aim: Aim, offsets: tuple[Offsets, Offsets, Offsets], reach: Halves, x: int, y: int, z: int) -> Halves:
+def overlaps(aim: Aim, offsets: tuple[Offsets, Offsets, Offsets], t_max: Halves, x: int, y: int, z: int) -> Halves:
     """How far a ray goes in each of two boxes. It is negative for one that it misses."""
     along_x, along_y, along_z = offsets
     near_x, far_x = crossings(aim.x, x, along_x)
     near_y, far_y = crossings(aim.y, y, along_y)
     near_z, far_z = crossings(aim.z, z, along_z)
     near = max_halves(max_halves(max_halves(near_x, 0), near_y), near_z)
-    return fma_halves(near, MINUS_ONES, min_halves(min_halves(min_halves(far_x, far_y), far_z), reach))
+    return fma_halves(near, MINUS_ONES, min_halves(min_halves(min_halves(far_x, far_y), far_z), t_max))
 
 
 def node_at(nodes: Table[float], index: int) -> Node:
@@ -144,7 +144,7 @@ def node_at(nodes: Table[float], index: int) -> Node:
     return node
 
 
-def meet_children(node: Node, aim: Aim, origin: Vec3, direction: Vec3, reach: float) -> tuple[int, int]:
+def meet_children(node: Node, aim: Aim, origin: Vec3, direction: Vec3, t_max: float) -> tuple[int, int]:
     """The groups of the nodes and of the packs that a ray meets. `take` gives the nodes about nearest first."""
     start = fma(origin, node.scale, node.shift)
     ahead = max(aim.lead - dot(start, direction) * aim.inverse_square, 0.0)
@@ -154,7 +154,7 @@ def meet_children(node: Node, aim: Aim, origin: Vec3, direction: Vec3, reach: fl
         offsets_of(aim.y, start.y, padding),
         offsets_of(aim.z, start.z, padding),
     )
-    left = (reach * node.scale - ahead + padding) * aim.to_halves
+    left = (t_max * node.scale - ahead + padding) * aim.to_halves
     x, y, z, end = node.x, node.y, node.z, halves_of(left, left)
     even = signs(
         overlaps(aim, offsets, end, x.at_0_2, y.at_0_2, z.at_0_2),

@@ -8,12 +8,20 @@ from pellucid.dsl.intrinsics import ON_CHIP, advance, assign, count_lanes, local
 from pellucid.dsl.language import Buffer, Record, Vec3, u32, u64
 from pellucid.kernel.features import INSTANCES, LIT
 from pellucid.kernel.geometry.bvh import FINISHED, MOST_LEVELS, Bvh, corners_of
-from pellucid.kernel.geometry.intersect import Point, distance_to_plane, line_crosses
-from pellucid.kernel.geometry.traversal import NO_HIT, Hit, Search, change_tree, enter_tree, new_search, note_hit
+from pellucid.kernel.geometry.intersect import Point, distance_to_plane, intersects_triangle
+from pellucid.kernel.geometry.traversal import (
+    NO_HIT,
+    Hit,
+    TraversalState,
+    change_tree,
+    enter_tree,
+    new_traversal,
+    record_hit,
+)
 
 KEPT = 2  # Entries at the start of the stack, for the packs of a search that is put down.
 STACK_SIZE = KEPT + 2 * MOST_LEVELS
-SEARCH_SPACE = STACK_SIZE * 8  # Bytes.
+TRAVERSAL_SCRATCH = STACK_SIZE * 8  # Bytes.
 SPENT = -1  # In place of a link, when the tree in hand has no more nodes.
 
 # Rays differ so much in length that a warp which waited for its last would be idle most of the time.
@@ -52,18 +60,18 @@ def overflow(stack: Buffer[u64], index: int) -> Buffer[int]:
     return reinterpret(advance(stack, index), int)
 
 
-def go_on(search: Search, stack: Buffer[u64], nodes: Group) -> None:
+def go_on(state: TraversalState, stack: Buffer[u64], nodes: Group) -> None:
     """Picks the next node from these or else from the stack, and stacks the rest."""
-    if not has_any(nodes.children) and search.top > search.bottom:
-        search.top -= 1
-        assign(nodes, stored(stack, KEPT + search.top))
-    search.link = SPENT
+    if not has_any(nodes.children) and state.top > state.bottom:
+        state.top -= 1
+        assign(nodes, stored(stack, KEPT + state.top))
+    state.link = SPENT
     if has_any(nodes.children):
         number, nodes.children = take(nodes.children)
-        search.link = nodes.first + number
+        state.link = nodes.first + number
         if has_any(nodes.children):
-            store(stack, KEPT + search.top, nodes)
-            search.top += 1
+            store(stack, KEPT + state.top, nodes)
+            state.top += 1
 
 
 def move_up(packs: Waiting) -> None:
@@ -72,90 +80,90 @@ def move_up(packs: Waiting) -> None:
         packs.later.children = 0
 
 
-def visit_node(bvh: Bvh, search: Search, stack: Buffer[u64], aim: Aim, packs: Waiting) -> None:
+def visit_node(bvh: Bvh, state: TraversalState, stack: Buffer[u64], aim: Aim, packs: Waiting) -> None:
     """Visits the search's node if there is room for its packs. Or it enters an instance, or leaves a spent one."""
-    if search.link >= 0 and not has_any(packs.later.children):
-        node, line = node_at(search.nodes, search.link), search.line
+    if state.link >= 0 and not has_any(packs.later.children):
+        node, ray = node_at(state.nodes, state.link), state.ray
         is_merged, node.scale = uses(INSTANCES) and node.scale < 0.0, abs(node.scale)
-        nodes, met = meet_children(node, aim, line.origin, line.direction, search.reach)
+        nodes, met = meet_children(node, aim, ray.origin, ray.direction, state.t_max)
         is_doorway = uses(INSTANCES) and node.scale == 0.0
         if is_doorway or is_merged:
-            switch_tree(bvh, search, aim, 0 if is_merged else node.first_node)
-            search.link, search.bottom = bvh.instances[search.instance].root, search.top
+            switch_tree(bvh, state, aim, 0 if is_merged else node.first_node)
+            state.link, state.bottom = bvh.instances[state.instance].root, state.top
         if not is_doorway:
             packs.later = Group(node.first_pack, met)
             move_up(packs)
-            go_on(search, stack, Group(node.first_node, nodes))
+            go_on(state, stack, Group(node.first_node, nodes))
 
 
-def switch_tree(bvh: Bvh, search: Search, aim: Aim, instance: int) -> None:
-    if change_tree(bvh, search, instance):
-        assign(aim, aim_of(search.line.origin, search.line.direction))
+def switch_tree(bvh: Bvh, state: TraversalState, aim: Aim, instance: int) -> None:
+    if change_tree(bvh, state, instance):
+        assign(aim, aim_of(state.ray.origin, state.ray.direction))
 
 
-def end_tree(bvh: Bvh, search: Search, stack: Buffer[u64], aim: Aim, packs: Waiting) -> None:
+def end_tree(bvh: Bvh, state: TraversalState, stack: Buffer[u64], aim: Aim, packs: Waiting) -> None:
     """If nothing is left of the tree in hand, goes back to the top level or ends the search."""
-    if search.link == SPENT and not has_any(packs.sooner.children):
-        search.link = FINISHED
-        if uses(INSTANCES) and search.top > 0 and search.reach >= 0.0:
-            switch_tree(bvh, search, aim, NO_HIT)
-            search.bottom = 0
-            go_on(search, stack, Group())
+    if state.link == SPENT and not has_any(packs.sooner.children):
+        state.link = FINISHED
+        if uses(INSTANCES) and state.top > 0 and state.t_max >= 0.0:
+            switch_tree(bvh, state, aim, NO_HIT)
+            state.bottom = 0
+            go_on(state, stack, Group())
 
 
 def as_points(a: Vec3, b: Vec3, c: Vec3) -> tuple[Point, Point, Point]:
     return (a.x, a.y, a.z), (b.x, b.y, b.z), (c.x, c.y, c.z)
 
 
-def crosses(search: Search, a: Vec3, b: Vec3, c: Vec3) -> int:
+def crosses(state: TraversalState, a: Vec3, b: Vec3, c: Vec3) -> int:
     first, second, third = as_points(a, b, c)
-    return int(line_crosses(search.line, first, second, third))
+    return int(intersects_triangle(state.ray, first, second, third))
 
 
-def visit_pack(bvh: Bvh, search: Search, packs: Waiting) -> None:
+def visit_pack(bvh: Bvh, state: TraversalState, packs: Waiting) -> None:
     """Tests the two triangles of the next pack."""
     number, packs.sooner.children = take(packs.sooner.children)
     slot = 2 * (packs.sooner.first + number)
-    (a, b, c), (d, e, f) = corners_of(search.packs, slot), corners_of(search.packs, slot + 1)
-    crossed = crosses(search, a, b, c) | crosses(search, d, e, f) << 1
+    (a, b, c), (d, e, f) = corners_of(state.packs, slot), corners_of(state.packs, slot + 1)
+    crossed = crosses(state, a, b, c) | crosses(state, d, e, f) << 1
     move_up(packs)
     while crossed != 0:
         is_first, crossed = crossed & 1 != 0, crossed & crossed - 1
         first, second, third = as_points(select(is_first, a, d), select(is_first, b, e), select(is_first, c, f))
-        distance = distance_to_plane(search.line, first, second, third)
-        if distance > 0.0 and distance < search.reach:
-            note_hit(bvh, search, distance, slot + int(not is_first))
-    if search.reach < 0.0:
-        search.link, packs.sooner.children, packs.later.children = SPENT, 0, 0
+        distance = distance_to_plane(state.ray, first, second, third)
+        if distance > 0.0 and distance < state.t_max:
+            record_hit(bvh, state, distance, slot + int(not is_first))
+    if state.t_max < 0.0:
+        state.link, packs.sooner.children, packs.later.children = SPENT, 0, 0
 
 
-def traverse(bvh: Bvh, origin: Vec3, direction: Vec3, reach: float, any_blocker: bool) -> Hit:
-    """See `kernel.geometry.traversal.traverse`."""
-    search, stack = new_search(bvh, origin, direction, reach, any_blocker), local(u64, STACK_SIZE)
+def intersect(bvh: Bvh, origin: Vec3, direction: Vec3, t_max: float, any_hit: bool) -> Hit:
+    """See `kernel.geometry.traversal.intersect`."""
+    state, stack = new_traversal(bvh, origin, direction, t_max, any_hit), local(u64, STACK_SIZE)
     aim, packs = aim_of(origin, direction), Waiting()
-    while search.link != FINISHED:
-        visit_node(bvh, search, stack, aim, packs)
+    while state.link != FINISHED:
+        visit_node(bvh, state, stack, aim, packs)
         if has_any(packs.sooner.children):
-            visit_pack(bvh, search, packs)
-        end_tree(bvh, search, stack, aim, packs)
-    return search.hit
+            visit_pack(bvh, state, packs)
+        end_tree(bvh, state, stack, aim, packs)
+    return state.hit
 
 
-def pursue(bvh: Bvh, searches: Buffer[Search], stack: Buffer[u64]) -> None:
-    """See `kernel.geometry.traversal.pursue`."""
-    search, packs = searches[0], Waiting()
-    enter_tree(bvh, search)  # Each time, so that it takes up no registers while the warp shades.
-    aim = aim_of(search.line.origin, search.line.direction)
-    if search.link != FINISHED and (search.link != 0 or search.instance != NO_HIT):
+def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], stack: Buffer[u64]) -> None:
+    """See `kernel.geometry.traversal.intersect_batch`."""
+    state, packs = traversals[0], Waiting()
+    enter_tree(bvh, state)  # Each time, so that it takes up no registers while the warp shades.
+    aim = aim_of(state.ray.origin, state.ray.direction)
+    if state.link != FINISHED and (state.link != 0 or state.instance != NO_HIT):
         assign(packs, Waiting(stored(stack, 0), stored(stack, 1)))
-    searching = count_lanes(search.link != FINISHED)
+    searching = count_lanes(state.link != FINISHED)
     few = int(searching * (LAGGARDS_IF_LIT if uses(LIT) else LAGGARDS))
     while searching > few:
-        visit_node(bvh, search, stack, aim, packs)
+        visit_node(bvh, state, stack, aim, packs)
         has_packs = has_any(packs.sooner.children)
         if 8 * count_lanes(has_packs) >= int(8 * PACK_QUORUM) * searching and has_packs:
-            visit_pack(bvh, search, packs)
-        end_tree(bvh, search, stack, aim, packs)
-        searching = count_lanes(search.link != FINISHED)
+            visit_pack(bvh, state, packs)
+        end_tree(bvh, state, stack, aim, packs)
+        searching = count_lanes(state.link != FINISHED)
     store(stack, 0, packs.sooner)
     store(stack, 1, packs.later)

@@ -26,7 +26,7 @@ from pellucid.kernel.cache.hash_grid import (
     whole,
 )
 from pellucid.kernel.math.functions import TINY, average, clamp
-from pellucid.kernel.math.sampler import hashed
+from pellucid.kernel.math.sampler import hash32
 
 DIRECT, BOUNCED, CAUSTIC, LAYERS = 0, 1, 2, 3  # Probes gather the first two, and photons bring the third.
 COUNT, SUMS = 4, 5  # Of each layer: the four of `add_light`, and the number of samples.
@@ -68,7 +68,7 @@ class Blend(Record):
     caustic: Vec3
 
 
-class LightCache(Record):
+class IrradianceCache(Record):
     grid: Grid
     census: Buffer[int]
     levels: Buffer[int]  # LEVEL_BIAS + each cell's level, or 0.
@@ -84,18 +84,18 @@ class LightCache(Record):
 class FilterJob(Record):
     """A frame launches dozens, so the cache is uploaded once for them all."""
 
-    caches: Table[LightCache]  # Of one.
+    caches: Table[IrradianceCache]  # Of one.
     level: int
     undo: bool
 
 
 class CarryJob(Record):
-    cache: LightCache
-    earlier: LightCache
+    cache: IrradianceCache
+    earlier: IrradianceCache
     kept: float  # The share of the earlier cache's samples that carries over.
 
 
-def open_cell(cache: LightCache, patch: Patch, level: int) -> int:
+def open_cell(cache: IrradianceCache, patch: Patch, level: int) -> int:
     """The slot of the cell that a patch is in. It is made if need be."""
     column, row = column_of(patch, level)
     depth = depth_in(patch, level, column, row)
@@ -113,24 +113,24 @@ def open_cell(cache: LightCache, patch: Patch, level: int) -> int:
                 atomic_max(cache.census, which, biased)
     steps = clamp(Vec3(patch.slope_u + 1.0, patch.slope_v + 1.0, depth - floor(depth)), 0.0, 2.0) * SLOPE_STEPS + 0.5
     plane = u32(int(steps.x) << 21 | int(steps.y) << 10 | int(steps.z))
-    ranked = u64(hashed(plane)) << 32 | u64(plane)
+    ranked = u64(hash32(plane)) << 32 | u64(plane)
     if cache.planes[slot] < ranked:
         atomic_max(cache.planes, slot, ranked)
     return slot
 
 
-def centre_of(cache: LightCache, slot: int, level: int) -> Patch:
+def centre_of(cache: IrradianceCache, slot: int, level: int) -> Patch:
     cell, plane, size = cache.cells[slot], u32(cache.planes[slot]), size_of(level)
     steps = Vec3(int(plane >> 21), int(plane >> 10 & 2047), int(plane & 1023)) * (1.0 / SLOPE_STEPS)
     w = (cell.depth + clamp(steps.z, 0.002, 0.998) - DEPTH_SHIFT) / depth_steps(cell.kind, level)
     return Patch((cell.column + 0.5) * size, (cell.row + 0.5) * size, w, steps.x - 1.0, steps.y - 1.0, cell.kind)
 
 
-def sums_of(cache: LightCache, slot: int, layer: int) -> Buffer[u64]:
+def sums_of(cache: IrradianceCache, slot: int, layer: int) -> Buffer[u64]:
     return advance(cache.sums, (slot * LAYERS + layer) * SUMS)
 
 
-def add_sample(cache: LightCache, slot: int, layer: int, light: Vec3, shared_variance: float) -> None:
+def add_sample(cache: IrradianceCache, slot: int, layer: int, light: Vec3, shared_variance: float) -> None:
     """`shared_variance` is noise that other samples of the cell have too, so that their spread does not show it."""
     sums = sums_of(cache, slot, layer)
     if average(light) > 0.0:
@@ -138,11 +138,11 @@ def add_sample(cache: LightCache, slot: int, layer: int, light: Vec3, shared_var
     atomic_add(sums, COUNT, u64(1))
 
 
-def find_cell(cache: LightCache, patch: Patch, level: int, column: int, row: int) -> int:
+def find_cell(cache: IrradianceCache, patch: Patch, level: int, column: int, row: int) -> int:
     return find(cache.grid, key_of(patch.kind, level, column, row, whole(depth_in(patch, level, column, row))))
 
 
-def interpolated(cache: LightCache, patch: Patch, level: int) -> Blend:
+def interpolated(cache: IrradianceCache, patch: Patch, level: int) -> Blend:
     u, v = patch.u * size_of(-level) - 0.5, patch.v * size_of(-level) - 0.5
     across, down, total = u - floor(u), v - floor(v), Blend()
     for corner in range(4):
@@ -158,7 +158,7 @@ def interpolated(cache: LightCache, patch: Patch, level: int) -> Blend:
     return Blend(total.direct * scale, total.cover, total.bounced * scale, total.support * scale, total.caustic * scale)
 
 
-def cached_light(cache: LightCache, patch: Patch, level: int) -> tuple[Vec3, Vec3, float]:
+def cached_light(cache: IrradianceCache, patch: Patch, level: int) -> tuple[Vec3, Vec3, float]:
     """The light that probes gathered, the caustic light, and how many probes the first draws on."""
     for tried in range(min(level, cache.top_level), cache.top_level + 1):
         found = interpolated(cache, patch, tried)
@@ -203,7 +203,7 @@ def carry_over(job: CarryJob, work: Work) -> None:
                 atomic_add(sums_of(job.cache, slot, layer), index, u64(amount))
 
 
-def mean_of(cache: LightCache, slot: int, layer: int) -> tuple[Vec3, float, float]:
+def mean_of(cache: IrradianceCache, slot: int, layer: int) -> tuple[Vec3, float, float]:
     """A cell's mean, the sum of its samples' squared deviations, and their count."""
     sums = sums_of(cache, slot, layer)
     total, squares = summed_light(cache.grid, sums)

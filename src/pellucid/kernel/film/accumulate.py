@@ -18,7 +18,7 @@ class Pixel(Record):
     tasks: int
 
 
-class Rating(Record):
+class PixelStats(Record):
     """A pixel as it is displayed."""
 
     level: float
@@ -29,7 +29,7 @@ class Rating(Record):
 
 class FilmJob(Record):
     pixels: Buffer[Pixel]
-    ratings: Buffer[Rating]
+    ratings: Buffer[PixelStats]
     samples: Table[Sample]
     guides: Table[Guide]
     guide_totals: Buffer[Guide]
@@ -38,13 +38,15 @@ class FilmJob(Record):
     has_guides: bool
 
 
-def rate(job: FilmJob, pixel: Pixel) -> Rating:
+def rate(job: FilmJob, pixel: Pixel) -> PixelStats:
     mean = average(pixel.total) / pixel.count * job.exposure
     variance = max(pixel.squares / pixel.count - mean * mean, 0.0) * (pixel.count / max(pixel.count - 1.0, 1.0))
     if mean - 2.0 * sqrt(variance / pixel.count) > 1.0:
         variance = 0.0  # It is white however it comes out.
     level = sqrt(clamp(mean, 0.0, 1.0))
-    return Rating(level, min(variance * 0.25 / max(mean, DARKEST), 4.0), pixel.rays / pixel.count, 1.0 / pixel.count)
+    return PixelStats(
+        level, min(variance * 0.25 / max(mean, DARKEST), 4.0), pixel.rays / pixel.count, 1.0 / pixel.count
+    )
 
 
 def develop(job: FilmJob, work: Work) -> None:

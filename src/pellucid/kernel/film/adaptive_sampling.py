@@ -11,9 +11,9 @@ their order in the picture, so that the rays in flight share the caches.
 
 from pellucid.dsl.intrinsics import atomic_add
 from pellucid.dsl.language import Buffer, Record, Table, Work, u32, u64
-from pellucid.kernel.film.accumulate import Pixel, Rating
+from pellucid.kernel.film.accumulate import Pixel, PixelStats
 from pellucid.kernel.math.functions import clamp, log2, power
-from pellucid.kernel.math.sampler import hashed, unit_float
+from pellucid.kernel.math.sampler import hash32, unit_float
 
 TILE_WIDTH, TILE_HEIGHT = 8, 4  # Pixels whose samples are traced one after another.
 CLASSES = 9  # Each has half the rays of the one before.
@@ -37,7 +37,7 @@ class Tile(Record):
 
 class PlanJob(Record):
     pixels: Buffer[Pixel]
-    ratings: Table[Rating]
+    ratings: Table[PixelStats]
     needs: Buffer[float]
     totals: Buffer[u64]
     tiles: Buffer[Tile]
@@ -119,7 +119,7 @@ def count_tiles(job: PlanJob, work: Work) -> None:
             for index in range(first, first + width):
                 rays = max(rays, job.ratings[index].rays)
                 if job.even == 0:
-                    pixel, chance = job.pixels[index], unit_float(hashed(job.seed + u32(index)))
+                    pixel, chance = job.pixels[index], unit_float(hash32(job.seed + u32(index)))
                     pixel.first_task, pixel.tasks = count, int(shortfall(job, index) * scale + chance)
                     count += pixel.tasks
         job.tiles[tile] = Tile(rays, count)

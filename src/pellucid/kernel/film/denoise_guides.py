@@ -3,7 +3,7 @@
 from math import sqrt
 
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
-from pellucid.kernel.film.accumulate import Rating
+from pellucid.kernel.film.accumulate import PixelStats
 from pellucid.kernel.integrator.state import Guide
 from pellucid.kernel.math.functions import average, clamp
 
@@ -15,7 +15,7 @@ AREA = (2 * REACH + 1) ** 2
 
 class GuideJob(Record):
     totals: Table[Guide]
-    ratings: Table[Rating]
+    ratings: Table[PixelStats]
     albedo: Buffer[Vec3]
     normal: Buffer[Vec3]
     alpha: Buffer[float]

@@ -9,7 +9,7 @@ from math import sqrt
 from pellucid.dsl.intrinsics import minimum, root
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.integrator.state import WHOLE, film_width, is_traced
-from pellucid.kernel.math.functions import LN_2, TINY, average, largest, mix
+from pellucid.kernel.math.functions import LN_2, TINY, average, max_component, mix
 
 BRIGHT = 1.5  # Times display white. Brighter samples count for less, or each would smear its light over its neighbours.
 LEAST_STEP = 0.01  # A squared difference, as it is displayed, that still counts as agreement.
@@ -19,16 +19,16 @@ LEAST_SLOPES = 1e-4  # Fainter lines are not followed.
 REACH = 2  # Pixels.
 
 
-class Dot(Record):
+class WeightedColor(Record):
     """A pixel with a colour of its own."""
 
     weighted: Vec3
     weight: float
 
 
-class Dots(Record):
+class SampleImage(Record):
     samples: Table[Vec3]  # As the film has them.
-    dots: Buffer[Dot]
+    dots: Buffer[WeightedColor]
     levels: Buffer[float]  # Brightness as it is displayed.
     width: int
     height: int
@@ -38,30 +38,30 @@ class Dots(Record):
     offset_y: float
 
 
-def soft_weight(picture: Dots, color: Vec3) -> float:
-    return BRIGHT / max(largest(color) * picture.exposure, BRIGHT)
+def soft_weight(picture: SampleImage, color: Vec3) -> float:
+    return BRIGHT / max(max_component(color) * picture.exposure, BRIGHT)
 
 
-def on_film(picture: Dots, x: int, y: int) -> int:
+def on_film(picture: SampleImage, x: int, y: int) -> int:
     """The film's pixel for this one, or for its neighbour in the row."""
     return y * film_width(picture.width, picture.chessboard) + (x if picture.chessboard == WHOLE else x >> 1)
 
 
-def shown(picture: Dots, color: Vec3) -> Vec3:
+def shown(picture: SampleImage, color: Vec3) -> Vec3:
     return root(minimum(abs(color) * picture.exposure, 1.0))
 
 
-def pair(picture: Dots, x: int, y: int, across: int, down: int) -> tuple[Vec3, float]:
+def pair(picture: SampleImage, x: int, y: int, across: int, down: int) -> tuple[Vec3, float]:
     """The mean of two opposite neighbours, and how far they disagree. At the border the inner one stands for both."""
     before = on_film(picture, x - across if x > 0 else across, y - down if y > 0 else down)
     has_after = x + across < picture.width and y + down < picture.height
     after = on_film(picture, x + across, y + down) if has_after else before
     one, other = picture.samples[before], picture.samples[after]
-    step = largest(abs(shown(picture, one) - shown(picture, other)))
+    step = max_component(abs(shown(picture, one) - shown(picture, other)))
     return (one + other) * 0.5, step * step + LEAST_STEP
 
 
-def fill_in(picture: Dots, work: Work) -> None:
+def fill_in(picture: SampleImage, work: Work) -> None:
     """Gives each pixel a colour."""
     for index in work:
         x, y = index % picture.width, index // picture.width
@@ -70,15 +70,15 @@ def fill_in(picture: Dots, work: Work) -> None:
             (in_row, row_step), (in_column, column_step) = pair(picture, x, y, 1, 0), pair(picture, x, y, 0, 1)
             color = mix(in_row, in_column, row_step / (row_step + column_step))
         weight = soft_weight(picture, color)
-        picture.dots[index] = Dot(color * weight, weight)
+        picture.dots[index] = WeightedColor(color * weight, weight)
         picture.levels[index] = sqrt(min(abs(average(color)) * picture.exposure, 1.0))
 
 
-def beside(picture: Dots, x: int, y: int) -> int:
+def beside(picture: SampleImage, x: int, y: int) -> int:
     return min(max(y, 0), picture.height - 1) * picture.width + min(max(x, 0), picture.width - 1)
 
 
-def slopes_about(picture: Dots, x: int, y: int) -> tuple[float, float, float]:
+def slopes_about(picture: SampleImage, x: int, y: int) -> tuple[float, float, float]:
     """The sums of the products of the brightness's slopes: across by across, across by down, and down by down."""
     xx, xy, yy, levels = 0.0, 0.0, 0.0, picture.levels
     for row in range(y - REACH, y + REACH):
@@ -99,7 +99,7 @@ def bell(halvings: float) -> float:
     return (squared * squared) * (squared * squared)
 
 
-def smoothed(picture: Dots, x: int, y: int, aliasing: float) -> Vec3:
+def smoothed(picture: SampleImage, x: int, y: int, aliasing: float) -> Vec3:
     """The colour at a pixel's centre. `aliasing` is from 0 to 1."""
     xx, xy, yy = slopes_about(picture, x, y)
     bias, round_sharpness = sqrt((xx - yy) * (xx - yy) + 4.0 * xy * xy), mix(SHARP, SOFT, aliasing)

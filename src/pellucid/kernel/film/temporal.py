@@ -7,8 +7,8 @@ the pixel, so that nothing which has moved or been bent aside leaves a ghost.
 
 from pellucid.dsl.intrinsics import floor, maximum, minimum, root
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
-from pellucid.kernel.film.accumulate import Rating
-from pellucid.kernel.film.reconstruction import Dots, beside, on_film, smoothed, soft_weight
+from pellucid.kernel.film.accumulate import PixelStats
+from pellucid.kernel.film.reconstruction import SampleImage, beside, on_film, smoothed, soft_weight
 from pellucid.kernel.integrator.cast import pixel_of, through_pixel
 from pellucid.kernel.integrator.state import View
 from pellucid.kernel.math.functions import FAR, mix, normalized
@@ -23,8 +23,8 @@ LARGE_TREE = 20.0  # Rays.
 class HistoryJob(Record):
     view: View
     earlier_view: View
-    picture: Dots
-    ratings: Table[Rating]
+    picture: SampleImage
+    ratings: Table[PixelStats]
     lengths: Table[float]
     earlier: Table[Vec3]
     blended: Buffer[Vec3]
@@ -69,7 +69,7 @@ def aliasing_at(job: HistoryJob, x: int, y: int) -> float:
     return min(rays / (3 * LARGE_TREE), 1.0) if job.filters else 0.0
 
 
-def surroundings(picture: Dots, x: int, y: int, deviations: float) -> tuple[Vec3, Vec3]:
+def surroundings(picture: SampleImage, x: int, y: int, deviations: float) -> tuple[Vec3, Vec3]:
     """The least and the most that a pixel's past may be."""
     sums, squares, weights = Vec3(0.0), Vec3(0.0), 0.0
     for neighbour in range(9):

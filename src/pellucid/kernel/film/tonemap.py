@@ -2,7 +2,7 @@
 
 from pellucid.dsl.intrinsics import lane
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work, u8
-from pellucid.kernel.math.functions import clamp, largest, power, smallest
+from pellucid.kernel.math.functions import clamp, max_component, min_component, power
 
 NO_CURVE, NEUTRAL, FILMIC = 0, 1, 2
 BRIGHTEST = 1e9  # Far into white, and its square still fits in float32.
@@ -22,9 +22,9 @@ class DisplayJob(Record):
 def neutral(light: Vec3) -> Vec3:
     """Khronos PBR Neutral, which keeps colours as they are up to a shoulder, and then fades them to white."""
     fresnel, shoulder, fade_rate = 0.04, 0.76, 0.15
-    darkest = min(smallest(light), 2.0 * fresnel)
+    darkest = min(min_component(light), 2.0 * fresnel)
     light = light - darkest * (1.0 - darkest / (4.0 * fresnel))
-    peak = largest(light)
+    peak = max_component(light)
     if peak <= shoulder:
         return light
     new_peak = 1.0 - (1.0 - shoulder) * (1.0 - shoulder) / (peak + (1.0 - 2.0 * shoulder))

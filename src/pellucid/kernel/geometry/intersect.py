@@ -5,10 +5,10 @@ from math import copysign
 from pellucid.dsl.intrinsics import bits_of, fma, load_lanes, maximum, select
 from pellucid.dsl.language import Lanes, Record, Table, Vec3
 from pellucid.kernel.geometry.bvh import BOX_PADDING, node_width
-from pellucid.kernel.math.functions import cross, largest, product_difference
+from pellucid.kernel.math.functions import cross, max_component, product_difference
 
 
-class Line(Record):
+class TraversalRay(Record):
     """A ray in the space of one mesh, made ready for the tests."""
 
     origin: Vec3
@@ -23,13 +23,13 @@ class Line(Record):
     near_z: int
 
 
-def make_line(origin: Vec3, direction: Vec3) -> Line:
+def make_traversal_ray(origin: Vec3, direction: Vec3) -> TraversalRay:
     size = abs(direction)
     sign = Vec3(copysign(1.0, direction.x), copysign(1.0, direction.y), copysign(1.0, direction.z))
-    inverse = sign / maximum(size, largest(size) * 1e-15)
-    padding = sign * (largest(abs(origin)) * BOX_PADDING)
+    inverse = sign / maximum(size, max_component(size) * 1e-15)
+    padding = sign * (max_component(abs(origin)) * BOX_PADDING)
     across = select(size.x > size.z, Vec3(-direction.y, direction.x, 0.0), Vec3(0.0, -direction.z, direction.y))
-    return Line(
+    return TraversalRay(
         origin,
         direction,
         inverse,
@@ -43,7 +43,7 @@ def make_line(origin: Vec3, direction: Vec3) -> Line:
     )
 
 
-def meet_slabs(nodes: Table[float], near_row: int, inverse: float, near: float, far: float) -> tuple[Lanes, Lanes]:
+def intersect_slabs(nodes: Table[float], near_row: int, inverse: float, near: float, far: float) -> tuple[Lanes, Lanes]:
     """The distances to both bounds on one axis, as bits. Those order as well, and a GPU compares three at once."""
     near_bounds, far_bounds = load_lanes(nodes, near_row), load_lanes(nodes, near_row ^ node_width())
     return bits_of(fma(near_bounds, inverse, near)), bits_of(fma(far_bounds, inverse, far))
@@ -52,29 +52,29 @@ def meet_slabs(nodes: Table[float], near_row: int, inverse: float, near: float, 
 Point = tuple[Lanes, Lanes, Lanes]  # One corner of a triangle, or of several.
 
 
-def seen_from(line: Line, x: Lanes, y: Lanes, z: Lanes) -> tuple[Lanes, Lanes]:
+def seen_from(ray: TraversalRay, x: Lanes, y: Lanes, z: Lanes) -> tuple[Lanes, Lanes]:
     """Where a corner lies in a plane across the line, which is at (0, 0)."""
-    x, y, z = x - line.origin.x, y - line.origin.y, z - line.origin.z
-    across, up = line.across, line.up
+    x, y, z = x - ray.origin.x, y - ray.origin.y, z - ray.origin.z
+    across, up = ray.across, ray.up
     return fma(x, across.x, fma(y, across.y, z * across.z)), fma(x, up.x, fma(y, up.y, z * up.z))
 
 
-def line_crosses(line: Line, a: Point, b: Point, c: Point) -> Lanes:
+def intersects_triangle(ray: TraversalRay, a: Point, b: Point, c: Point) -> Lanes:
     """Whether the line passes through a triangle, its edges included.
 
     This is watertight for the reason that Woop, Benthin and Wald give (2013): a corner lands on the same point
     for each triangle that has it, and comparing two rounded products can make a tie but never reverse an order.
     """
     (ax, ay, az), (bx, by, bz), (cx, cy, cz) = a, b, c
-    au, av = seen_from(line, ax, ay, az)
-    bu, bv = seen_from(line, bx, by, bz)
-    cu, cv = seen_from(line, cx, cy, cz)
+    au, av = seen_from(ray, ax, ay, az)
+    bu, bv = seen_from(ray, bx, by, bz)
+    cu, cv = seen_from(ray, cx, cy, cz)
     ab, ba, bc, cb, ca, ac = au * bv, bu * av, bu * cv, cu * bv, cu * av, au * cv
     # A triangle that is edge-on, or has no area, passes both tests.
     return ((ab >= ba) & (bc >= cb) & (ca >= ac)) ^ ((ab <= ba) & (bc <= cb) & (ca <= ac))
 
 
-def distance_to_plane(line: Line, a: Point, b: Point, c: Point) -> Lanes:
+def distance_to_plane(ray: TraversalRay, a: Point, b: Point, c: Point) -> Lanes:
     """How far along the line a triangle's plane is. It is not a number where the two are parallel."""
     (ax, ay, az), (bx, by, bz), (cx, cy, cz) = a, b, c
     ux, uy, uz, vx, vy, vz = bx - ax, by - ay, bz - az, cx - ax, cy - ay, cz - az
@@ -82,6 +82,6 @@ def distance_to_plane(line: Line, a: Point, b: Point, c: Point) -> Lanes:
     nx = product_difference(uy, vz, uz, vy)
     ny = product_difference(uz, vx, ux, vz)
     nz = product_difference(ux, vy, uy, vx)
-    origin, direction = line.origin, line.direction
+    origin, direction = ray.origin, ray.direction
     height = nx * (ax - origin.x) + ny * (ay - origin.y) + nz * (az - origin.z)
     return height / (nx * direction.x + ny * direction.y + nz * direction.z)

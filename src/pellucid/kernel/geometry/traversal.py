@@ -15,7 +15,7 @@ from pellucid.kernel.geometry.bvh import (
     node_width,
     part_of,
 )
-from pellucid.kernel.geometry.intersect import Line, make_line, meet_slabs
+from pellucid.kernel.geometry.intersect import TraversalRay, intersect_slabs, make_traversal_ray
 from pellucid.kernel.math.functions import FAR
 from pellucid.kernel.math.transform import transform_point, transform_vector
 
@@ -33,13 +33,13 @@ class Hit(Record):
     twin_instance: int
 
 
-class Search(Record):
+class TraversalState(Record):
     """A traversal that can be put down and taken up again. It is over when `link` is FINISHED."""
 
-    line: Line
+    ray: TraversalRay
     hit: Hit
     origin: Vec3
-    reach: float
+    t_max: float
     direction: Vec3
     link: int
     nodes: Table[float]
@@ -47,20 +47,20 @@ class Search(Record):
     top: int  # Of its stack.
     bottom: int  # Of the part of the stack that belongs to the tree that it is in.
     instance: int  # That it is in, or NO_HIT.
-    any_blocker: bool
+    any_hit: bool
 
 
-def traverse(bvh: Bvh, origin: Vec3, direction: Vec3, reach: float, any_blocker: bool) -> Hit:
-    """What a ray meets within `reach`, or with `any_blocker` any part that blocks. The back end supplies it."""
+def intersect(bvh: Bvh, origin: Vec3, direction: Vec3, t_max: float, any_hit: bool) -> Hit:
+    """What a ray meets within `t_max`, or with `any_hit` any part that blocks. The back end supplies it."""
     raise NotImplementedError
 
 
-def search_space() -> Buffer[u64]:
-    """Scratch memory for `pursue`. The back end supplies it."""
+def traversal_scratch() -> Buffer[u64]:
+    """Scratch memory for `intersect_batch`. The back end supplies it."""
     raise NotImplementedError
 
 
-def pursue(bvh: Bvh, searches: Buffer[Search], space: Buffer[u64]) -> None:
+def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], space: Buffer[u64]) -> None:
     """Carries on a thread's batch of searches, until so few are left that it pays to start others.
 
     The threads that run in step must all call it together, with or without a search in hand. The back end supplies it.
@@ -68,75 +68,75 @@ def pursue(bvh: Bvh, searches: Buffer[Search], space: Buffer[u64]) -> None:
     raise NotImplementedError
 
 
-def begin_search(search: Search, reach: float) -> None:
-    search.hit, search.reach, search.link = no_hit(reach), reach, 0 if reach > 0.0 else FINISHED
-    search.top, search.bottom, search.instance = 0, 0, NO_HIT
+def begin_traversal(state: TraversalState, t_max: float) -> None:
+    state.hit, state.t_max, state.link = no_hit(t_max), t_max, 0 if t_max > 0.0 else FINISHED
+    state.top, state.bottom, state.instance = 0, 0, NO_HIT
 
 
-def enter_tree(bvh: Bvh, search: Search) -> None:
+def enter_tree(bvh: Bvh, state: TraversalState) -> None:
     """Makes a search ready for the tree of its instance, or for the top level."""
-    choose_tables(bvh, search)
-    origin, direction = search.origin, search.direction
-    if is_placed(search.instance):
-        to_mesh = bvh.instances[search.instance].to_mesh
+    choose_tables(bvh, state)
+    origin, direction = state.origin, state.direction
+    if is_placed(state.instance):
+        to_mesh = bvh.instances[state.instance].to_mesh
         # The direction is not normalised, so distances stay those of the world.
         origin, direction = transform_point(to_mesh, origin), transform_vector(to_mesh, direction)
-    search.line = make_line(origin, direction)
+    state.ray = make_traversal_ray(origin, direction)
 
 
-def choose_tables(bvh: Bvh, search: Search) -> None:
-    search.nodes, search.packs = bvh.nodes, bvh.packs
-    if uses(INSTANCES) and search.instance != NO_HIT:
-        search.nodes, search.packs = bvh.instances[search.instance].nodes, bvh.instances[search.instance].packs
+def choose_tables(bvh: Bvh, state: TraversalState) -> None:
+    state.nodes, state.packs = bvh.nodes, bvh.packs
+    if uses(INSTANCES) and state.instance != NO_HIT:
+        state.nodes, state.packs = bvh.instances[state.instance].nodes, bvh.instances[state.instance].packs
 
 
-def change_tree(bvh: Bvh, search: Search, instance: int) -> bool:
+def change_tree(bvh: Bvh, state: TraversalState, instance: int) -> bool:
     """Returns whether the search's line has changed."""
-    is_same_space = not is_placed(max(instance, search.instance))
-    search.instance = instance
+    is_same_space = not is_placed(max(instance, state.instance))
+    state.instance = instance
     if is_same_space:
-        choose_tables(bvh, search)
+        choose_tables(bvh, state)
     else:
-        enter_tree(bvh, search)
+        enter_tree(bvh, state)
     return not is_same_space
 
 
-def enter_instance(bvh: Bvh, search: Search) -> None:
-    change_tree(bvh, search, ~search.link >> KIND_BITS)
-    search.link, search.bottom = bvh.instances[search.instance].root, search.top
+def enter_instance(bvh: Bvh, state: TraversalState) -> None:
+    change_tree(bvh, state, ~state.link >> KIND_BITS)
+    state.link, state.bottom = bvh.instances[state.instance].root, state.top
 
 
-def leave_instance(bvh: Bvh, search: Search) -> None:
-    change_tree(bvh, search, NO_HIT)
-    search.bottom = 0
+def leave_instance(bvh: Bvh, state: TraversalState) -> None:
+    change_tree(bvh, state, NO_HIT)
+    state.bottom = 0
 
 
-def new_search(bvh: Bvh, origin: Vec3, direction: Vec3, reach: float, any_blocker: bool) -> Search:
-    search = Search(origin=origin, direction=direction, any_blocker=any_blocker)
-    begin_search(search, reach)
-    enter_tree(bvh, search)
-    return search
+def new_traversal(bvh: Bvh, origin: Vec3, direction: Vec3, t_max: float, any_hit: bool) -> TraversalState:
+    state = TraversalState(origin=origin, direction=direction, any_hit=any_hit)
+    begin_traversal(state, t_max)
+    enter_tree(bvh, state)
+    return state
 
 
-def no_hit(reach: float) -> Hit:
-    return Hit(reach, NO_HIT, 0, FAR, NO_HIT, 0)
+def no_hit(t_max: float) -> Hit:
+    return Hit(t_max, NO_HIT, 0, FAR, NO_HIT, 0)
 
 
-def meet_boxes(search: Search) -> tuple[Lanes, Lanes, Lanes]:
+def intersect_children(state: TraversalState) -> tuple[Lanes, Lanes, Lanes]:
     """For each child of the search's node, how far along the line its box starts, whether it is met, and its link."""
-    nodes, line, start = search.nodes, search.line, search.link * (NODE_ROWS * node_width())
-    near_x, far_x = meet_slabs(nodes, start | line.near_x, line.inverse.x, line.near_shift.x, line.far_shift.x)
-    near_y, far_y = meet_slabs(nodes, start | line.near_y, line.inverse.y, line.near_shift.y, line.far_shift.y)
-    near_z, far_z = meet_slabs(nodes, start | line.near_z, line.inverse.z, line.near_shift.z, line.far_shift.z)
+    nodes, ray, start = state.nodes, state.ray, state.link * (NODE_ROWS * node_width())
+    near_x, far_x = intersect_slabs(nodes, start | ray.near_x, ray.inverse.x, ray.near_shift.x, ray.far_shift.x)
+    near_y, far_y = intersect_slabs(nodes, start | ray.near_y, ray.inverse.y, ray.near_shift.y, ray.far_shift.y)
+    near_z, far_z = intersect_slabs(nodes, start | ray.near_z, ray.inverse.z, ray.near_shift.z, ray.far_shift.z)
     near = maximum(maximum(maximum(near_x, near_y), near_z), 0)
-    far = minimum(minimum(minimum(far_x, far_y), far_z), bits_of(search.reach))
+    far = minimum(minimum(minimum(far_x, far_y), far_z), bits_of(state.t_max))
     return float_from(near), near <= far, bits_of(load_lanes(advance(nodes, start), LINK_ROW * node_width()))
 
 
-def note_hit(bvh: Bvh, search: Search, distance: float, slot: int) -> None:
+def record_hit(bvh: Bvh, state: TraversalState, distance: float, slot: int) -> None:
     """Keeps a triangle if it is one of the nearest two, and shortens the search. A reach below 0 ends it."""
-    hit, instance = search.hit, search.instance if uses(INSTANCES) else 0
-    is_blocked = search.any_blocker and bvh.blocks[part_of(bvh.instances[instance], slot)]
+    hit, instance = state.hit, state.instance if uses(INSTANCES) else 0
+    is_blocked = state.any_hit and bvh.blocks[part_of(bvh.instances[instance], slot)]
     if is_blocked or distance < hit.distance:
         distance, slot, instance, hit.distance, hit.slot, hit.instance = (
             hit.distance,
@@ -148,11 +148,11 @@ def note_hit(bvh: Bvh, search: Search, distance: float, slot: int) -> None:
         )
         prefetch(bvh.instances[hit.instance].faces, hit.slot)
     if slot != NO_HIT and distance <= twin_reach(bvh, hit.distance):
-        note_twin(bvh, hit, distance, slot, instance)
-    search.reach = -1.0 if is_blocked else min(search.reach, twin_reach(bvh, hit.distance))
+        record_twin(bvh, hit, distance, slot, instance)
+    state.t_max = -1.0 if is_blocked else min(state.t_max, twin_reach(bvh, hit.distance))
 
 
-def note_twin(bvh: Bvh, hit: Hit, distance: float, slot: int, instance: int) -> None:
+def record_twin(bvh: Bvh, hit: Hit, distance: float, slot: int, instance: int) -> None:
     """A face of another part comes first, since on an edge the ray also meets the nearest triangle's neighbour."""
     placed = bvh.instances[instance]
     if distance == hit.distance and instance == hit.instance and face_of(placed, slot) == face_of(placed, hit.slot):

@@ -27,21 +27,21 @@ from pellucid.kernel.integrator.ray import (
     set_follow_rule,
 )
 from pellucid.kernel.integrator.shade import guide
-from pellucid.kernel.integrator.state import SCATTER, TraceJob, Walk, divide, follow, is_fixed, numbers
-from pellucid.kernel.integrator.surface import Surface, leave_surface
+from pellucid.kernel.integrator.state import SCATTER, PathState, TraceJob, divide, follow, is_deterministic, numbers
+from pellucid.kernel.integrator.surface import Surface, spawn_ray
 from pellucid.kernel.material.bsdf import (
-    Bounce,
-    Lobes,
+    Bsdf,
+    BsdfSample,
+    diffuse_albedo,
     heft,
     is_glossy,
-    matte_total,
     sample_base,
     sample_coat,
-    sample_matte,
+    sample_diffuse,
 )
 from pellucid.kernel.material.microfacets import SMOOTH, is_rough
 from pellucid.kernel.material.optics import mirrored
-from pellucid.kernel.math.functions import FAR, average, dot, largest, renormalized
+from pellucid.kernel.math.functions import FAR, average, dot, max_component, renormalized
 from pellucid.kernel.math.sampler import choose
 
 REFRACTED, REFLECTED_RAY, MATTE = 0, 1, 2
@@ -49,42 +49,42 @@ TOTAL_DEPTH = 8  # Hits that a total reflection counts as. It loses no weight, s
 GUIDING_ALPHA = 0.003  # What is seen in a narrower lobe is still sharp enough to guide the denoiser.
 
 
-def passes_straight(lobes: Lobes) -> bool:
+def passes_straight(lobes: Bsdf) -> bool:
     """Whether transmitted light keeps its direction, so that shadow rays can follow it."""
     return (lobes.thin or lobes.eta == 1.0) and not is_rough(lobes.facets)
 
 
 def branch(
     job: TraceJob,
-    walk: Walk,
+    walk: PathState,
     stack: Buffer[Ray],
     ray: Ray,
     surface: Surface,
-    lobes: Lobes,
+    lobes: Bsdf,
     with_matte: bool,
     ignored: int,
 ) -> None:
     """Stacks the rays that leave a hit. The matte one, if it is wanted, takes no light with the `ignored` flags."""
-    fixed = is_fixed(ray)
-    with_matte = uses(LIT) and with_matte and largest(matte_total(lobes)) > 0.0
+    fixed = is_deterministic(ray)
+    with_matte = uses(LIT) and with_matte and max_component(diffuse_albedo(lobes)) > 0.0
     first, second = 0.5, 0.5
     if uses(LIT) and not fixed and (with_matte or is_glossy(lobes) or is_rough(lobes.coat_facets)):
         first, second = numbers(walk, ray, SCATTER)
-    reflected, refracted, matte = Bounce(), Bounce(), Bounce()
+    reflected, refracted, matte = BsdfSample(), BsdfSample(), BsdfSample()
     sample_base(lobes, first, second, fixed, reflected, refracted)
     if uses(LIT) and fixed and lobes.glass == 0.0:
         reflected.weight = lobes.glossy * traced_share(reflected.alpha)
     if uses(LAYERS) and lobes.coat > 0.0:
         take_one_reflection(ray, reflected, sample_coat(lobes, first, second, fixed), fixed)
     if with_matte:
-        assign(matte, sample_matte(lobes, first, second))
+        assign(matte, sample_diffuse(lobes, first, second))
     if lobes.glass > 0.0 and not is_indirect(ray):
         reflected.weight *= job.policy.falloff
         refracted.weight *= job.policy.falloff
     if uses(LIT):
         guide(job, walk, ray, blurred_color(lobes, fixed), surface.shading)
 
-    is_total = largest(refracted.weight) == 0.0
+    is_total = max_component(refracted.weight) == 0.0
     reflected_heft, refracted_heft, specular = heft(reflected, ray.weight), heft(refracted, ray.weight), 1.0
     if with_matte:
         specular, kept = divide(job, walk, ray, reflected_heft + refracted_heft, heft(matte, ray.weight))
@@ -100,7 +100,7 @@ def branch(
             assign(bounce, reflected)
         elif uses(LIT) and kind == MATTE:
             assign(bounce, matte)
-        if largest(bounce.weight) > 0.0:
+        if max_component(bounce.weight) > 0.0:
             child = child_ray(job, ray, surface, lobes, bounce, kind)
             if kind == MATTE:
                 child.flags |= ignored
@@ -111,7 +111,7 @@ def branch(
             follow(job, walk, stack, child)
 
 
-def take_one_reflection(ray: Ray, base: Bounce, coat: Bounce, fixed: bool) -> None:
+def take_one_reflection(ray: Ray, base: BsdfSample, coat: BsdfSample, fixed: bool) -> None:
     """Leaves in `base` one ray that stands for both. A fixed tree takes the heavier, and others pick by weight."""
     if fixed:
         coat.weight *= traced_share(coat.alpha)
@@ -126,11 +126,11 @@ def take_one_reflection(ray: Ray, base: Bounce, coat: Bounce, fixed: bool) -> No
     base.weight = both if fixed else base.weight / (share if takes_coat else 1.0 - share)
 
 
-def blurred_color(lobes: Lobes, fixed: bool) -> Vec3:
+def blurred_color(lobes: Bsdf, fixed: bool) -> Vec3:
     """The albedo of the lobes in which nothing sharp is seen."""
     if lobes.facets.along < GUIDING_ALPHA:
-        return matte_total(lobes)
-    return matte_total(lobes) + lobes.glossy + lobes.tint * (lobes.glass * (1.0 - average(lobes.glossy)))
+        return diffuse_albedo(lobes)
+    return diffuse_albedo(lobes) + lobes.glossy + lobes.tint * (lobes.glass * (1.0 - average(lobes.glossy)))
 
 
 def apply_follow_rule(child: Ray, is_side_branch: bool) -> None:
@@ -144,7 +144,7 @@ def apply_follow_rule(child: Ray, is_side_branch: bool) -> None:
         set_follow_rule(child, FOLLOW_NONE)
 
 
-def child_ray(job: TraceJob, ray: Ray, surface: Surface, lobes: Lobes, bounce: Bounce, kind: int) -> Ray:
+def child_ray(job: TraceJob, ray: Ray, surface: Surface, lobes: Bsdf, bounce: BsdfSample, kind: int) -> Ray:
     child, direction = copy(ray), renormalized(bounce.direction)
     child.weight, child.reach = ray.weight * bounce.weight, FAR
     child.width = ray.width + ray.spread * surface.distance
@@ -152,14 +152,14 @@ def child_ray(job: TraceJob, ray: Ray, surface: Surface, lobes: Lobes, bounce: B
         # The light sample that competes with this ray passes here too.
         child.travelled += surface.distance
         child.weight *= 0.0 if uses(PHOTONS) and has(ray, AIMED) else 1.0
-        leave_surface(surface, child, ray.direction)
+        spawn_ray(surface, child, ray.direction)
         return child
 
     child.density, child.travelled = bounce.density, 0.0
     if (dot(direction, surface.normal) > 0.0) == (kind == REFRACTED):
         # A shading normal has sent it to the wrong side. No light sample goes the way that it is turned to.
         direction, child.density = mirrored(direction, surface.normal), FAR * float(bounce.density > 0.0)
-    leave_surface(surface, child, direction)
+    spawn_ray(surface, child, direction)
     child.flags = child.flags & ~(SHARP | FOCUSED | AIMED) | TURNED | (0 if kind == REFRACTED else REFLECTED)
     if uses(LIT):
         widen_cone(child, surface, lobes, bounce, kind)
@@ -170,12 +170,12 @@ def child_ray(job: TraceJob, ray: Ray, surface: Surface, lobes: Lobes, bounce: B
             child.flags |= INDIRECT
         elif is_indirect(ray) and job.world.parts[surface.part].casts_caustics:
             child.flags |= FOCUSED
-        elif is_fixed(ray) and bounce.alpha >= SMOOTH:
+        elif is_deterministic(ray) and bounce.alpha >= SMOOTH:
             child.flags |= SHARP  # Their highlights come from light samples.
     return child
 
 
-def widen_cone(child: Ray, surface: Surface, lobes: Lobes, bounce: Bounce, kind: int) -> None:
+def widen_cone(child: Ray, surface: Surface, lobes: Bsdf, bounce: BsdfSample, kind: int) -> None:
     """A curved surface is a lens or a mirror for the cone, and a rough one blurs it (Akenine-Möller et al. 2021)."""
     turn, blur = surface.curvature * child.width, bounce.alpha
     if kind != REFRACTED:

@@ -2,14 +2,14 @@
 
 from pellucid.dsl.intrinsics import copy, local
 from pellucid.dsl.language import Buffer, Record, Vec3, Work
-from pellucid.kernel.geometry.traversal import NO_HIT, traverse
+from pellucid.kernel.geometry.traversal import NO_HIT, intersect
 from pellucid.kernel.integrator.cast import cast_sample
-from pellucid.kernel.integrator.interface import index_ratio_for, lobes_of, presence
+from pellucid.kernel.integrator.interface import bsdf_at, dispersed_relative_ior, presence
 from pellucid.kernel.integrator.ray import Ray
-from pellucid.kernel.integrator.state import STACK_SIZE, TraceJob, Walk, closed, new_walk
+from pellucid.kernel.integrator.state import STACK_SIZE, PathState, TraceJob, closed, new_path
 from pellucid.kernel.integrator.surface import surface_at
 from pellucid.kernel.integrator.trace import step, travel
-from pellucid.kernel.material.bsdf import Bounce, sample_base
+from pellucid.kernel.material.bsdf import BsdfSample, sample_base
 
 
 class Step(Record):
@@ -47,7 +47,7 @@ class InspectJob(Record):
 def record(job: InspectJob, work: Work) -> None:
     stack = local(Ray, STACK_SIZE)
     for item in work:
-        walk, count = new_walk(item), 0
+        walk, count = new_path(item), 0
         cast_sample(job.trace, walk, stack)
         while walk.top > 0:
             walk.top -= 1
@@ -61,20 +61,20 @@ def record(job: InspectJob, work: Work) -> None:
         job.outcome[item] = Outcome(closed(job.trace, walk), walk.index_squared, count)
 
 
-def describe_hit(job: TraceJob, walk: Walk, ray: Ray, noted: Step) -> None:
+def describe_hit(job: TraceJob, walk: PathState, ray: Ray, noted: Step) -> None:
     """Looks at the surface that the ray is about to meet. Nothing here changes the walk."""
     world = job.world
     if ray.reach <= 0.0:
         return
-    hit = traverse(world.bvh, ray.origin, ray.direction, ray.reach, False)
+    hit = intersect(world.bvh, ray.origin, ray.direction, ray.reach, False)
     if hit.slot == NO_HIT:
         return
     travel(world, ray, hit.distance)
     surface = surface_at(world, ray, hit, job.policy.sharpness)
-    noted.eta = index_ratio_for(world, surface, ray, walk.hue)
-    lobes = lobes_of(world, ray, surface, noted.eta)
+    noted.eta = dispersed_relative_ior(world, surface, ray, walk.hue)
+    lobes = bsdf_at(world, ray, surface, noted.eta)
     lobes.tint = Vec3(1.0)  # A tint shows in the next ray's weight, and is no part of the split.
-    reflected, refracted = Bounce(), Bounce()
+    reflected, refracted = BsdfSample(), BsdfSample()
     sample_base(lobes, 0.5, 0.5, True, reflected, refracted)
     noted.part, noted.before, noted.beyond = surface.part, surface.before.top, surface.beyond.top
     noted.point, noted.normal, noted.presence = surface.point, surface.normal, presence(world, surface, False)

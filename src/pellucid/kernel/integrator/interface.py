@@ -2,7 +2,7 @@
 
 from pellucid.kernel.integrator.ray import Ray, channel_of
 from pellucid.kernel.integrator.surface import Surface
-from pellucid.kernel.material.bsdf import Lobes, lobes_at
+from pellucid.kernel.material.bsdf import Bsdf, make_bsdf
 from pellucid.kernel.material.media import AIR
 from pellucid.kernel.material.optics import index_at, wavelength_of
 from pellucid.kernel.material.textures import coverage
@@ -24,7 +24,7 @@ def presence(world: World, surface: Surface, culls: bool) -> float:
     return coverage(surface.paint) if is_there else 0.0
 
 
-def index_ratio(world: World, surface: Surface) -> float:
+def relative_ior(world: World, surface: Surface) -> float:
     """n_far / n_near, for white light."""
     near = world.media[surface.before.top].ior
     return (
@@ -40,18 +40,18 @@ def disperses(world: World, surface: Surface) -> bool:
     return world.media[surface.before.top].dispersion + world.media[surface.beyond.top].dispersion > 0.0
 
 
-def index_ratio_for(world: World, surface: Surface, ray: Ray, hue: float) -> float:
+def dispersed_relative_ior(world: World, surface: Surface, ray: Ray, hue: float) -> float:
     """The same for a ray that may have been dispersed."""
     if channel_of(ray) < 0 or not disperses(world, surface):
-        return index_ratio(world, surface)
+        return relative_ior(world, surface)
     near, far = world.media[surface.before.top], world.media[surface.beyond.top]
     wavelength = wavelength_of(channel_of(ray), hue)
     return index_at(far.ior, far.dispersion, wavelength) / index_at(near.ior, near.dispersion, wavelength)
 
 
-def lobes_of(world: World, ray: Ray, surface: Surface, eta: float) -> Lobes:
+def bsdf_at(world: World, ray: Ray, surface: Surface, eta: float) -> Bsdf:
     is_solid = bounds_solid(world, surface)
-    lobes = lobes_at(world.albedo, surface, -ray.direction, eta, not is_solid)
+    lobes = make_bsdf(world.albedo, surface, -ray.direction, eta, not is_solid)
     if is_solid and min(surface.before.top, surface.beyond.top) != AIR:
         lobes.tint = world.media[surface.before.top].tint * world.media[surface.beyond.top].tint  # It bounds both.
     return lobes

@@ -3,26 +3,26 @@
 from pellucid.dsl.intrinsics import advance, any_lane, assign, batch_size, claim_together, copy, local_for_batch
 from pellucid.dsl.language import Buffer, Vec3, Work
 from pellucid.kernel.geometry.bvh import FINISHED, part_of
-from pellucid.kernel.geometry.traversal import NO_HIT, Hit, Search, has_twin, pursue, search_space
+from pellucid.kernel.geometry.traversal import NO_HIT, Hit, TraversalState, has_twin, intersect_batch, traversal_scratch
 from pellucid.kernel.integrator.branch import REFLECTED_RAY, REFRACTED, child_ray
 from pellucid.kernel.integrator.cast import cast_view_ray, start
 from pellucid.kernel.integrator.interface import (
     MIRROR_METALLIC,
     MIRROR_ROUGHNESS,
     bounds_solid,
-    index_ratio,
-    lobes_of,
+    bsdf_at,
     presence,
+    relative_ior,
 )
-from pellucid.kernel.integrator.passes import GLASS, MATTER, MIRROR, NOTHING, Gaze, LabelJob, meet, put_distance
+from pellucid.kernel.integrator.passes import GLASS, MATTER, MIRROR, NOTHING, LabelJob, LabelState, meet, put_distance
 from pellucid.kernel.integrator.ray import DEPTH_SHIFT, LOCATING, TURNED, Ray, depth_of, has
-from pellucid.kernel.integrator.state import TraceJob, Walk, push
+from pellucid.kernel.integrator.state import PathState, TraceJob, push
 from pellucid.kernel.integrator.surface import Surface, surface_at
 from pellucid.kernel.integrator.trace import DEEPEST_PASS, NO_MORE, is_idle, pass_through, seek_top, travel
-from pellucid.kernel.material.bsdf import Bounce, sample_base
+from pellucid.kernel.material.bsdf import BsdfSample, sample_base
 from pellucid.kernel.material.media import AIR, distance_inside
 from pellucid.kernel.material.optics import fresnel_dielectric, mirrored
-from pellucid.kernel.material.textures import OPAQUE, Paint
+from pellucid.kernel.material.textures import OPAQUE, MaterialParams
 from pellucid.kernel.math.functions import FAR, dot, normalized
 from pellucid.kernel.math.transform import Affine, transform_point
 from pellucid.kernel.world import World
@@ -35,31 +35,40 @@ MOST_BOXES = 32  # With more solids, only the box around them all is tested.
 
 def label(job: LabelJob, work: Work) -> None:
     """Follows one item's rays after another, with as many in flight as `trace` has."""
-    walks, gazes, stacks = local_for_batch(Walk, 1), local_for_batch(Gaze, 1), local_for_batch(Ray, STACK_SIZE)
-    searches, space = local_for_batch(Search, 1), search_space()
+    walks, gazes, stacks = (
+        local_for_batch(PathState, 1),
+        local_for_batch(LabelState, 1),
+        local_for_batch(Ray, STACK_SIZE),
+    )
+    traversals, space = local_for_batch(TraversalState, 1), traversal_scratch()
     for index in range(batch_size()):
-        walks[index], gazes[index], searches[index] = Walk(), Gaze(), Search(link=FINISHED)
+        walks[index], gazes[index], traversals[index] = PathState(), LabelState(), TraversalState(link=FINISHED)
     while True:
         busy = False
         for index in range(batch_size()):
-            walk, gaze, stack, search = walks[index], gazes[index], advance(stacks, index * STACK_SIZE), searches[index]
+            walk, gaze, stack, traversal = (
+                walks[index],
+                gazes[index],
+                advance(stacks, index * STACK_SIZE),
+                traversals[index],
+            )
             item = claim_together(work, is_idle(walk))
             if is_idle(walk):
                 walk.item = gaze.item = item
                 if item != NO_MORE:
                     cast_gaze(job, walk, stack, gaze)
-            busy |= seek_top(walk, stack, search)
+            busy |= seek_top(walk, stack, traversal)
         if not any_lane(busy):
             break
-        pursue(job.trace.world.bvh, searches, space)
+        intersect_batch(job.trace.world.bvh, traversals, space)
         for index in range(batch_size()):
-            walk, stack, search = walks[index], advance(stacks, index * STACK_SIZE), searches[index]
-            if walk.top > 0 and search.link == FINISHED:
+            walk, stack, traversal = walks[index], advance(stacks, index * STACK_SIZE), traversals[index]
+            if walk.top > 0 and traversal.link == FINISHED:
                 walk.top -= 1
-                arrive(job, walk, stack, gazes[index], copy(stack[walk.top]), search.hit)
+                arrive(job, walk, stack, gazes[index], copy(stack[walk.top]), traversal.hit)
 
 
-def cast_gaze(job: LabelJob, walk: Walk, stack: Buffer[Ray], gaze: Gaze) -> None:
+def cast_gaze(job: LabelJob, walk: PathState, stack: Buffer[Ray], gaze: LabelState) -> None:
     trace, item = job.trace, gaze.item
     gaze.layer, gaze.cosine, gaze.is_refracted = 0, 1.0, False
     gaze.unfolding = Affine(x=Vec3(1.0, 0.0, 0.0), y=Vec3(0.0, 1.0, 0.0), z=Vec3(0.0, 0.0, 1.0))
@@ -89,7 +98,7 @@ def starts_in_box(world: World, solid: int, ray: Ray) -> bool:
     return distance_inside(world.media[solid].low, world.media[solid].high, ray.origin, ray.direction) > 0.0
 
 
-def arrive(job: LabelJob, walk: Walk, stack: Buffer[Ray], gaze: Gaze, ray: Ray, hit: Hit) -> None:
+def arrive(job: LabelJob, walk: PathState, stack: Buffer[Ray], gaze: LabelState, ray: Ray, hit: Hit) -> None:
     """Labels a face, and stacks the rays that go on. A TURNED one seeks what is seen, and the other goes straight."""
     world = job.trace.world
     if hit.slot == NO_HIT or depth_of(ray) >= (DEEPEST_SEEN if has(ray, TURNED) else DEEPEST_PASS):
@@ -126,7 +135,7 @@ def is_plain(world: World, ray: Ray, hit: Hit) -> bool:
     return is_alone and paint.alpha_mode == OPAQUE and (paint.double_sided or part.solid != AIR)
 
 
-def kind_of(paint: Paint) -> int:
+def kind_of(paint: MaterialParams) -> int:
     if paint.unlit:
         return MATTER
     if paint.transmission * (1.0 - paint.metallic) > 0.0:
@@ -134,11 +143,11 @@ def kind_of(paint: Paint) -> int:
     return MIRROR if paint.metallic >= MIRROR_METALLIC and paint.roughness <= MIRROR_ROUGHNESS else MATTER
 
 
-def turned_ray(trace: TraceJob, gaze: Gaze, ray: Ray, surface: Surface, kind: int) -> Ray:
+def turned_ray(trace: TraceJob, gaze: LabelState, ray: Ray, surface: Surface, kind: int) -> Ray:
     """The ray that glass refracts, or that a mirror or a total reflection sends back. Rough faces count as smooth."""
-    eta = index_ratio(trace.world, surface)
-    lobes = lobes_of(trace.world, ray, surface, eta)
-    reflected, bounce, way = Bounce(), Bounce(), REFRACTED
+    eta = relative_ior(trace.world, surface)
+    lobes = bsdf_at(trace.world, ray, surface, eta)
+    reflected, bounce, way = BsdfSample(), BsdfSample(), REFRACTED
     sample_base(lobes, 0.5, 0.5, True, reflected, bounce)
     if kind == MIRROR or fresnel_dielectric(dot(lobes.view, surface.shading), eta) >= 1.0:
         assign(bounce, reflected)

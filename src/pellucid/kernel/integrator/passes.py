@@ -79,7 +79,7 @@ class LabelJob(Record):
     goes_on: bool  # Whether what is really seen is wanted.
 
 
-class Gaze(Record):
+class LabelState(Record):
     """The state of one item."""
 
     unfolding: Affine  # Takes a point to where the mirrors so far show it.
@@ -92,7 +92,7 @@ class Gaze(Record):
     is_refracted: bool
 
 
-def meet(job: LabelJob, gaze: Gaze, ray: Ray, surface: Surface, kind: int) -> None:
+def meet(job: LabelJob, gaze: LabelState, ray: Ray, surface: Surface, kind: int) -> None:
     """Writes the labels that a surface settles. NOTHING is the sky, with a surface of zeros."""
     passes, distance, number, position = job.passes, float_from(INFINITY_BITS), 0, Vec3(0.0)
     if kind != NOTHING:
@@ -127,13 +127,13 @@ def put(channel: Numbers | Integers | Vectors, index: int, value: float | Vec3) 
         channel.values[index] = value  # type: ignore[assignment]
 
 
-def put_distance(passes: Passes, gaze: Gaze, distance: float, number: int) -> None:
+def put_distance(passes: Passes, gaze: LabelState, distance: float, number: int) -> None:
     put(passes.depth, gaze.item, distance * gaze.cosine)
     put(passes.range, gaze.item, distance)
     put(passes.id, gaze.item, number)
 
 
-def put_layer(job: LabelJob, gaze: Gaze, depth: float, number: int, is_last: bool) -> None:
+def put_layer(job: LabelJob, gaze: LabelState, depth: float, number: int, is_last: bool) -> None:
     """The last one fills the layers behind it with misses."""
     passes, first = job.passes, gaze.item * job.layer_count
     for layer in range(gaze.layer, job.layer_count if is_last else min(gaze.layer + 1, job.layer_count)):
@@ -144,12 +144,12 @@ def put_layer(job: LabelJob, gaze: Gaze, depth: float, number: int, is_last: boo
     gaze.layer += 1
 
 
-def put_flow(flow: Numbers, gaze: Gaze, offset: Vec3) -> None:
+def put_flow(flow: Numbers, gaze: LabelState, offset: Vec3) -> None:
     flow.values[2 * gaze.item] = offset.x
     flow.values[2 * gaze.item + 1] = offset.y
 
 
-def put_refractive_flow(job: LabelJob, gaze: Gaze, ray: Ray, surface: Surface, number: int) -> None:
+def put_refractive_flow(job: LabelJob, gaze: LabelState, ray: Ray, surface: Surface, number: int) -> None:
     """With no glass the mirrors would still be there, so the seen point is placed where they show it."""
     offset = Vec3(0.0)
     if gaze.is_refracted:
@@ -159,7 +159,7 @@ def put_refractive_flow(job: LabelJob, gaze: Gaze, ray: Ray, surface: Surface, n
     put_flow(job.passes.refractive_flow, gaze, offset)
 
 
-def put_motion(job: LabelJob, gaze: Gaze, ray: Ray, surface: Surface, number: int) -> None:
+def put_motion(job: LabelJob, gaze: LabelState, ray: Ray, surface: Surface, number: int) -> None:
     """Both ends are projected, so that rounding does not make still things move."""
     view, offset, is_near = job.trace.views[gaze.view], Vec3(0.0), number > 0
     if is_near or view.spread != 0.0:

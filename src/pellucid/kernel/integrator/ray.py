@@ -2,7 +2,7 @@
 
 from pellucid.dsl.intrinsics import uses
 from pellucid.dsl.language import Record, Vec3
-from pellucid.kernel.features import FIXED, LIT, PROBES
+from pellucid.kernel.features import DETERMINISTIC, LIT, PROBES
 from pellucid.kernel.material.media import Media
 
 # A light has these two bits too. A ray ignores the lights with which it shares one, as they are counted elsewhere.
@@ -47,10 +47,10 @@ def has(ray: Ray, flags: int) -> bool:
 
 def is_indirect(ray: Ray) -> bool:
     """Variants that have no such rays leave out the code for them."""
-    return uses(LIT) and (uses(PROBES) or not uses(FIXED)) and has(ray, INDIRECT)
+    return uses(LIT) and (uses(PROBES) or not uses(DETERMINISTIC)) and has(ray, INDIRECT)
 
 
-def stops_at_blockers(ray: Ray) -> bool:
+def is_occlusion_ray(ray: Ray) -> bool:
     """Whether any opaque face ends the ray. One that crosses a gap starts behind the opaque face that it leaves."""
     return ray.flags & (SHADOW | ACROSS_GAP) == SHADOW
 

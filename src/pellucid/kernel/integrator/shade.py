@@ -2,25 +2,25 @@
 
 from pellucid.dsl.intrinsics import copy, minimum, trailing_zeros, uses
 from pellucid.dsl.language import Buffer, Vec3
-from pellucid.kernel.features import FIXED, LAYERS, LIT, PHOTONS, PROBES
+from pellucid.kernel.features import DETERMINISTIC, LAYERS, LIT, PHOTONS, PROBES
 from pellucid.kernel.integrator.ray import BLURRED, FOCUSED, REFLECTED, SHADOW, SHARP, TURNED, Ray, has, is_indirect
-from pellucid.kernel.integrator.state import LIGHT, TraceJob, Walk, collect, is_fixed, numbers, push
-from pellucid.kernel.integrator.surface import Surface, leave_surface
-from pellucid.kernel.light.environment import band_density, sky_radiance, within_band
+from pellucid.kernel.integrator.state import LIGHT, PathState, TraceJob, collect, is_deterministic, numbers, push
+from pellucid.kernel.integrator.surface import Surface, spawn_ray
+from pellucid.kernel.light.environment import band_pdf, eval_environment, within_band
 from pellucid.kernel.light.sampling import (
-    Arrival,
-    disc_density,
+    LightSample,
+    as_disc,
+    cone_pdf,
     disc_radiance,
     pick_light,
-    pick_odds,
+    pick_pmf,
     power_heuristic,
     sample_light,
-    seen_as_disc,
-    triangle_density,
+    triangle_pdf,
 )
-from pellucid.kernel.material.bsdf import Lobes, base_lobe, coat_lobe, is_glossy, matte_color, matte_density
+from pellucid.kernel.material.bsdf import Bsdf, diffuse_pdf, diffuse_weight, eval_base, eval_coat, is_glossy
 from pellucid.kernel.material.microfacets import is_rough
-from pellucid.kernel.math.functions import TINY, average, clamp, dot, largest, safe_sqrt, smallest
+from pellucid.kernel.math.functions import TINY, average, clamp, dot, max_component, min_component, safe_sqrt
 from pellucid.kernel.world import LAMP, SHARP_SET, SKY, SOFT_SET, SUN, Light, World
 
 GRAZING = 0.25  # Below this cosine a shadow ray starts on the smooth surface, or its own facets would shade it.
@@ -43,12 +43,12 @@ def last_bounce(ray: Ray) -> Vec3:
     return ray.origin - ray.direction * ray.travelled
 
 
-def share_found(world: World, ray: Ray, light: Light, light_density: float) -> float:
+def mis_weight(world: World, ray: Ray, light: Light, light_density: float) -> float:
     """The share of a light that a ray which finds it keeps. Light samples get the rest."""
-    return power_heuristic(ray.density, light_density * pick_odds(world, light, last_bounce(ray)))
+    return power_heuristic(ray.density, light_density * pick_pmf(world, light, last_bounce(ray)))
 
 
-def guide(job: TraceJob, walk: Walk, ray: Ray, albedo: Vec3, normal: Vec3) -> None:
+def guide(job: TraceJob, walk: PathState, ray: Ray, albedo: Vec3, normal: Vec3) -> None:
     if not uses(PROBES | PHOTONS) and job.has_guides and not has(ray, BLURRED):
         seen = job.guides[walk.item]
         seen.albedo += ray.weight * albedo
@@ -61,10 +61,12 @@ def as_albedo(job: TraceJob, radiance: Vec3) -> Vec3:
     return shown / (1.0 + shown)
 
 
-def shade_sky(job: TraceJob, walk: Walk, ray: Ray) -> None:
+def shade_background(job: TraceJob, walk: PathState, ray: Ray) -> None:
     """Collects the environment and the suns."""
     world = job.world
-    whole = sky_radiance(world.sky, ray.direction, abs(ray.spread) if is_fixed(ray) and has(ray, TURNED) else 0.0)
+    whole = eval_environment(
+        world.sky, ray.direction, abs(ray.spread) if is_deterministic(ray) and has(ray, TURNED) else 0.0
+    )
     found = Vec3(0.0)
     for index in range(world.lights.distant_count):
         light = world.lights.all[index]
@@ -73,15 +75,15 @@ def shade_sky(job: TraceJob, walk: Walk, ray: Ray) -> None:
         if light.kind == SKY:
             band = world.lights.bands[light.source]
             radiance = within_band(band, whole)
-            if uses(LIT) and ray.density > 0.0 and light.leaf > 0 and largest(radiance) > 0.0:
-                radiance *= share_found(world, ray, light, band_density(world.sky, band, ray.direction))
+            if uses(LIT) and ray.density > 0.0 and light.leaf > 0 and max_component(radiance) > 0.0:
+                radiance *= mis_weight(world, ray, light, band_pdf(world.sky, band, ray.direction))
             found += radiance
         elif has(ray, TURNED):
             found += disc_light(world, ray, light, ray.reach)
     if not uses(PROBES) and job.policy.transparent and not has(ray, REFLECTED):
         # The more a ray has been bent, the less it can stand for what lies behind the pixel.
         straightness = max(dot(ray.direction, walk.heading), 0.0)
-        background = smallest(ray.weight) * straightness * straightness * straightness * straightness
+        background = min_component(ray.weight) * straightness * straightness * straightness * straightness
         job.guides[walk.item].background += background
         ray.weight -= background
     guide(job, walk, ray, as_albedo(job, found), Vec3(0.0))
@@ -90,7 +92,7 @@ def shade_sky(job: TraceJob, walk: Walk, ray: Ray) -> None:
 
 def disc_light(world: World, ray: Ray, light: Light, reach: float) -> Vec3:
     """The radiance of a sun or a lamp, if the ray meets it within `reach`."""
-    axis, distance, illuminance, opening = seen_as_disc(light, last_bounce(ray))
+    axis, distance, illuminance, opening = as_disc(light, last_bounce(ray))
     drop = 0.5 * dot(ray.direction - axis, ray.direction - axis)
     if not drop < opening:
         return Vec3(0.0)
@@ -98,7 +100,7 @@ def disc_light(world: World, ray: Ray, light: Light, reach: float) -> Vec3:
         depth = safe_sqrt(light.radius * light.radius - distance * distance * drop * (2.0 - drop))
         if not 0.0 <= distance * (1.0 - drop) - depth - ray.travelled < reach:
             return Vec3(0.0)
-    share = share_found(world, ray, light, disc_density(opening)) if ray.density > 0.0 else 1.0
+    share = mis_weight(world, ray, light, cone_pdf(opening)) if ray.density > 0.0 else 1.0
     return disc_radiance(illuminance, opening) * share
 
 
@@ -120,10 +122,10 @@ def lamps_passed(world: World, ray: Ray, reach: float) -> Vec3:
             return found
 
 
-def shade_emitter(job: TraceJob, walk: Walk, ray: Ray, surface: Surface) -> None:
+def shade_emitter(job: TraceJob, walk: PathState, ray: Ray, surface: Surface) -> None:
     world, paint = job.world, surface.paint
     radiance = paint.base_color if paint.unlit else paint.emission
-    if largest(radiance) == 0.0 or not (surface.front or paint.double_sided):
+    if max_component(radiance) == 0.0 or not (surface.front or paint.double_sided):
         return
     guide(job, walk, ray, as_albedo(job, radiance), surface.shading)
     part = world.parts[surface.part]
@@ -132,16 +134,16 @@ def shade_emitter(job: TraceJob, walk: Walk, ray: Ray, surface: Surface) -> None
         if ignores(ray, light):
             return
         distance, cosine = ray.travelled + surface.distance, dot(ray.direction, surface.normal)
-        radiance *= share_found(world, ray, light, triangle_density(surface.twice_area, distance, cosine))
+        radiance *= mis_weight(world, ray, light, triangle_pdf(surface.twice_area, distance, cosine))
     collect(job, walk, ray, ray.weight * radiance * radiance_scale(world, ray))
 
 
 def sample_lights(
-    job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, surface: Surface, lobes: Lobes, matte: int
+    job: TraceJob, walk: PathState, stack: Buffer[Ray], ray: Ray, surface: Surface, lobes: Bsdf, matte: int
 ) -> None:
     """Stacks the shadow rays of a hit: one for each set of lights, or for each light of a small sharp set."""
-    world, fixed = job.world, is_fixed(ray)
-    has_matte = largest(lobes.diffuse) > 0.0 or (uses(LAYERS) and largest(lobes.sheen) > 0.0)
+    world, fixed = job.world, is_deterministic(ray)
+    has_matte = max_component(lobes.diffuse) > 0.0 or (uses(LAYERS) and max_component(lobes.sheen) > 0.0)
     has_gloss = is_glossy(lobes) or (uses(LAYERS) and is_rough(lobes.coat_facets))
     # Photons carry the light that this glass or mirror would pass to an earlier matte surface.
     counted = FOCUSED if is_indirect(ray) and world.parts[surface.part].casts_caustics else 0
@@ -163,24 +165,24 @@ def sample_lights(
         cosine = dot(arrival.direction, lobes.facets.normal)
         same_side = cosine * dot(arrival.direction, surface.normal) > 0.0
         if cosine > 0.0 and (same_side or light.kind <= SUN) and (is_sharp or matte != SHARP_ALONE):
-            own = matte_density(lobes, arrival.direction)
+            own = diffuse_pdf(lobes, arrival.direction)
             rival = own if matte != SHARP_ALONE else 0.0
-            diffuse = matte_color(lobes, arrival.direction) * (own * power_heuristic(density, rival))
+            diffuse = diffuse_weight(lobes, arrival.direction) * (own * power_heuristic(density, rival))
         if has_gloss and same_side and light.flags & counted == 0:
             gloss = glossy_value(lobes, arrival.direction, density)
-        if largest(arrival.weight * (diffuse + gloss)) > 0.0:
+        if max_component(arrival.weight * (diffuse + gloss)) > 0.0:
             arrival.weight /= odds
             push(walk, stack, shadow_ray(job, ray, surface, light, arrival, diffuse, gloss, cosine > 0.0))
 
 
-def glossy_value(lobes: Lobes, light: Vec3, light_density: float) -> Vec3:
+def glossy_value(lobes: Bsdf, light: Vec3, light_density: float) -> Vec3:
     """The rough lobes' value, each less the share that its own rays find."""
     total = Vec3(0.0)
     if is_glossy(lobes):
-        value, density = base_lobe(lobes, light)
+        value, density = eval_base(lobes, light)
         total += value * power_heuristic(light_density, density)
     if uses(LAYERS) and is_rough(lobes.coat_facets):
-        coat, density = coat_lobe(lobes, light)
+        coat, density = eval_coat(lobes, light)
         total += coat * power_heuristic(light_density, density)
     return total
 
@@ -190,13 +192,13 @@ def shadow_ray(
     ray: Ray,
     surface: Surface,
     light: Light,
-    arrival: Arrival,
+    arrival: LightSample,
     diffuse: Vec3,
     gloss: Vec3,
     near_side: bool,
 ) -> Ray:
     shadow = copy(ray)
-    leave_surface(surface, shadow, surface.normal if near_side else -surface.normal)
+    spawn_ray(surface, shadow, surface.normal if near_side else -surface.normal)
     shadow.direction, shadow.reach = arrival.direction, arrival.distance - 2.0 * surface.clearance
     is_point = arrival.density == 0.0 and (light.kind == LAMP or light.kind == SUN)
     if near_side and surface.gap_side <= 0:
@@ -206,6 +208,6 @@ def shadow_ray(
     shadow.flags |= SHADOW
     # Photons give no highlights, and no ray can find a point, so that light has no other way through a solid.
     shadow.density = average(gloss) / max(average(diffuse + gloss), TINY) if is_point and not is_indirect(ray) else 0.0
-    if uses(FIXED) and light.flags & FOCUSED != 0:
+    if uses(DETERMINISTIC) and light.flags & FOCUSED != 0:
         shadow.density = 1.0
     return shadow

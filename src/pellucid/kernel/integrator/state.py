@@ -2,13 +2,13 @@
 
 from pellucid.dsl.intrinsics import maximum, uses
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, u32, u64
-from pellucid.kernel.cache.irradiance_cache import LightCache
+from pellucid.kernel.cache.irradiance_cache import IrradianceCache
 from pellucid.kernel.cache.photon_map import PhotonMap
-from pellucid.kernel.features import FIXED, PHOTONS, PROBES
+from pellucid.kernel.features import DETERMINISTIC, PHOTONS, PROBES
 from pellucid.kernel.integrator.ray import SHADOW, Ray, bounces_of, depth_of, has, is_indirect
 from pellucid.kernel.material.media import AIR
-from pellucid.kernel.math.functions import average, largest
-from pellucid.kernel.math.sampler import Sequence, choose, sample_pair
+from pellucid.kernel.math.functions import average, max_component
+from pellucid.kernel.math.sampler import Sequence, choose, sample_2d
 from pellucid.kernel.world import World
 
 STACK_SIZE = 32
@@ -68,7 +68,7 @@ class Guide(Record):
 class TraceJob(Record):
     world: World
     policy: Policy
-    cache: LightCache
+    cache: IrradianceCache
     photons: PhotonMap
     views: Table[View]
     tasks: Table[u64]  # A pixel in the low half, and which of its samples in the high half.
@@ -92,7 +92,7 @@ class TraceJob(Record):
     jitter: bool
 
 
-class Walk(Record):
+class PathState(Record):
     """The state of one sample, probe or photon."""
 
     radiance: Vec3  # Over the n² of the medium that it is wanted in.
@@ -113,9 +113,9 @@ class Walk(Record):
     leeway: float  # How near its target a photon must land.
 
 
-def new_walk(item: int) -> Walk:
+def new_path(item: int) -> PathState:
     """It starts in air, and takes the middle of each colour's band unless it draws another wavelength."""
-    return Walk(index_squared=1.0, item=item, hue=0.5)
+    return PathState(index_squared=1.0, item=item, hue=0.5)
 
 
 def film_width(width: int, chessboard: int) -> int:
@@ -126,21 +126,21 @@ def is_traced(x: int, y: int, chessboard: int) -> bool:
     return chessboard == WHOLE or (x + y + chessboard) & 1 == 0
 
 
-def is_fixed(ray: Ray) -> bool:
-    return uses(FIXED) and not is_indirect(ray)
+def is_deterministic(ray: Ray) -> bool:
+    return uses(DETERMINISTIC) and not is_indirect(ray)
 
 
-def can_split(walk: Walk, ray: Ray) -> bool:
+def can_split(walk: PathState, ray: Ray) -> bool:
     return not uses(PROBES | PHOTONS) and not is_indirect(ray) and walk.top < STACK_SIZE - 2 * MOST_PUSHED
 
 
-def numbers(walk: Walk, ray: Ray, purpose: int) -> tuple[float, float]:
+def numbers(walk: PathState, ray: Ray, purpose: int) -> tuple[float, float]:
     """Rays with as many bounces behind them draw the same numbers, so that each pixel's samples are well spread."""
     bounces = bounces_of(ray)
-    return sample_pair(walk.sequence, purpose + PER_BOUNCE * (bounces if bounces < 8 else 8 + depth_of(ray)))
+    return sample_2d(walk.sequence, purpose + PER_BOUNCE * (bounces if bounces < 8 else 8 + depth_of(ray)))
 
 
-def divide(job: TraceJob, walk: Walk, ray: Ray, first: float, second: float) -> tuple[float, float]:
+def divide(job: TraceJob, walk: PathState, ray: Ray, first: float, second: float) -> tuple[float, float]:
     """Factors for two branches of these weights, which keep the mean of each and always keep their sum.
 
     A branch that is too light is either dropped or raised to the least weight, and the other makes up the difference.
@@ -148,7 +148,7 @@ def divide(job: TraceJob, walk: Walk, ray: Ray, first: float, second: float) -> 
     """
     lighter, total, least = min(first, second), first + second, job.policy.least_weight
     least *= INSIDE_SOLID if ray.media.top != AIR else 1.0
-    if lighter <= 0.0 or (can_split(walk, ray) and (lighter >= least or uses(FIXED))):
+    if lighter <= 0.0 or (can_split(walk, ray) and (lighter >= least or uses(DETERMINISTIC))):
         return float(first > 0.0), float(second > 0.0)
     raised = least if can_split(walk, ray) and total >= SPLIT_ROOM * least else total
     is_raised, ray.choice = choose(ray.choice, lighter / raised)
@@ -156,23 +156,23 @@ def divide(job: TraceJob, walk: Walk, ray: Ray, first: float, second: float) -> 
     return (light / first, (total - light) / second) if first < second else ((total - light) / first, light / second)
 
 
-def push(walk: Walk, stack: Buffer[Ray], ray: Ray) -> None:
+def push(walk: PathState, stack: Buffer[Ray], ray: Ray) -> None:
     stack[walk.top] = ray
     walk.top += 1
 
 
-def follow(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray) -> None:
+def follow(job: TraceJob, walk: PathState, stack: Buffer[Ray], ray: Ray) -> None:
     """Stacks a branch, unless it is too light or too deep. Its weight is then cut off, or lost at roulette."""
     weight, least = average(ray.weight), job.policy.least_weight
     if not weight > 0.0:
         return
     if depth_of(ray) >= job.policy.deepest or (
-        is_fixed(ray) and weight < least and ray.reach > 0.0 and not uses(PROBES)
+        is_deterministic(ray) and weight < least and ray.reach > 0.0 and not uses(PROBES)
     ):
         walk.cut += ray.weight if not is_indirect(ray) else Vec3(0.0)
         return
     least = DEEP_ROULETTE if bounces_of(ray) > 1 and is_indirect(ray) else ROULETTE
-    if weight < least and (uses(PROBES) or not is_fixed(ray)):
+    if weight < least and (uses(PROBES) or not is_deterministic(ray)):
         survives, ray.choice = choose(ray.choice, weight / least)
         if not survives:
             return
@@ -180,18 +180,18 @@ def follow(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray) -> None:
     push(walk, stack, ray)
 
 
-def collect(job: TraceJob, walk: Walk, ray: Ray, light: Vec3) -> None:
+def collect(job: TraceJob, walk: PathState, ray: Ray, light: Vec3) -> None:
     """Adds light that a ray has found, already multiplied by its weight."""
     is_bounced = bounces_of(ray) + int(has(ray, SHADOW) or ray.density == 0.0) > 1
     if is_bounced:
-        light *= min(job.policy.brightest / max(largest(light), 1e-20), 1.0)
+        light *= min(job.policy.brightest / max(max_component(light), 1e-20), 1.0)
     if uses(PROBES) and is_bounced:
         walk.bounced += light
     else:
         walk.radiance += light
 
 
-def closed(job: TraceJob, walk: Walk) -> Vec3:
+def closed(job: TraceJob, walk: PathState) -> Vec3:
     """The walk's radiance, with the weight that was cut off taken to find what the rest found on average."""
     prior = 1e-3  # Where nearly all was cut, the sky's mean takes over.
     found = (walk.radiance + job.world.sky.mean * prior) / (maximum(1.0 - walk.cut, 0.0) + prior)

@@ -9,16 +9,16 @@ from pellucid.kernel.geometry.bvh import corners_of, face_of, is_placed, part_of
 from pellucid.kernel.geometry.traversal import Hit, has_twin
 from pellucid.kernel.integrator.ray import ACROSS_GAP, Ray, has
 from pellucid.kernel.material.media import AIR, Media, cross_face
-from pellucid.kernel.material.textures import ANISOTROPY, Footprint, Paint, apply_textures
+from pellucid.kernel.material.textures import ANISOTROPY, Footprint, MaterialParams, apply_textures
 from pellucid.kernel.math.functions import (
     TINY,
     clamp,
     cross,
     dot,
-    largest,
     length,
+    max_component,
     normalized,
-    perpendiculars,
+    orthonormal_basis,
     precise_cross,
 )
 from pellucid.kernel.math.octahedral import unpacked_normals
@@ -48,7 +48,7 @@ class Triangle(Record):
 class Surface(Record):
     """Normals face the ray. The geometric one decides sides and media, and the others give directions."""
 
-    paint: Paint
+    paint: MaterialParams
     point: Vec3
     normal: Vec3
     shading: Vec3
@@ -87,10 +87,12 @@ def triangle_at(world: World, slot: int, instance: int, distance: float) -> Tria
             abs(a) + Vec3(dot(abs(to_world.x), reach), dot(abs(to_world.y), reach), dot(abs(to_world.z), reach))
         )
     area = precise_cross(edge_b, edge_c) * (placed.handedness if uses(INSTANCES) else 1.0)
-    scale = max(largest(abs(area)), TINY)  # Squaring the area itself would leave float32's range in extreme scenes.
+    scale = max(
+        max_component(abs(area)), TINY
+    )  # Squaring the area itself would leave float32's range in extreme scenes.
     normal = normalized(area * float_from(ONE_SQUARED - (bits_of(scale) & EXPONENT)))
     # A plane along the axes is hit exactly, however large it is. A tilted one is off by a share of its extent too.
-    error = ROUNDING * (dot(abs(normal), reach) + 1e-3 * largest(reach))
+    error = ROUNDING * (dot(abs(normal), reach) + 1e-3 * max_component(reach))
     return Triangle(
         a, edge_b, edge_c, normal, dot(area, normal), distance, error, slot, instance, part_of(placed, slot)
     )
@@ -113,7 +115,7 @@ def surface_at(world: World, ray: Ray, hit: Hit, sharpness: float) -> Surface:
     if part.solid != AIR:
         cross_face(world.media, surface.before, surface.beyond, part.solid, surface.front)
     surface.paint = world.materials[part.material]
-    dress(world, ray, surface, triangle, sharpness)
+    compute_shading(world, ray, surface, triangle, sharpness)
     return surface
 
 
@@ -151,7 +153,7 @@ def join_twin(world: World, ray: Ray, surface: Surface, triangle: Triangle, twin
         assign(triangle, twin)  # Of two faces back to back, the one that faces the ray shows.
 
 
-def dress(world: World, ray: Ray, surface: Surface, triangle: Triangle, sharpness: float) -> None:
+def compute_shading(world: World, ray: Ray, surface: Surface, triangle: Triangle, sharpness: float) -> None:
     """Sets the point, the shading normals and the textured material."""
     placed, paint, view = world.bvh.instances[triangle.instance], surface.paint, -ray.direction
     offset = ray.origin - triangle.a + ray.direction * triangle.distance
@@ -200,7 +202,7 @@ def bend_normals(surface: Surface, normal: Vec3, tangent: Vec3, handedness: floa
     paint = surface.paint
     tangent = normalized(tangent - normal * dot(tangent, normal))
     if length(tangent) < 0.5:
-        tangent, _ = perpendiculars(normal)
+        tangent, _ = orthonormal_basis(normal)
     bitangent = cross(normal, tangent) * handedness
     if uses(LAYERS):
         surface.grain = tangent * paint.grain.x + bitangent * paint.grain.y
@@ -216,7 +218,7 @@ def facing(normal: Vec3, view: Vec3) -> Vec3:
     return normal if cosine >= LEAST_COSINE else normalized(normal + view * (LEAST_COSINE - cosine))
 
 
-def leave_surface(surface: Surface, ray: Ray, direction: Vec3) -> None:
+def spawn_ray(surface: Surface, ray: Ray, direction: Vec3) -> None:
     """Starts a ray clear of the surface, in the media of the side that it leaves on."""
     cosine = dot(direction, surface.normal)
     side = 1 if cosine > 0.0 else -1

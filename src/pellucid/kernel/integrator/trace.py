@@ -16,11 +16,19 @@ from pellucid.dsl.intrinsics import (
 from pellucid.dsl.language import Buffer, Vec3, Work, u64
 from pellucid.kernel.features import LIT, PHOTONS, PROBES
 from pellucid.kernel.geometry.bvh import FINISHED, part_of
-from pellucid.kernel.geometry.traversal import NO_HIT, Hit, Search, begin_search, pursue, search_space, traverse
+from pellucid.kernel.geometry.traversal import (
+    NO_HIT,
+    Hit,
+    TraversalState,
+    begin_traversal,
+    intersect,
+    intersect_batch,
+    traversal_scratch,
+)
 from pellucid.kernel.integrator.branch import branch, passes_straight
 from pellucid.kernel.integrator.cache_lookup import finish_probe, land_photon, land_probe, light_leaf
 from pellucid.kernel.integrator.cast import cast_photon, cast_probe, cast_sample
-from pellucid.kernel.integrator.interface import disperses, index_ratio_for, lobes_of, presence
+from pellucid.kernel.integrator.interface import bsdf_at, dispersed_relative_ior, disperses, presence
 from pellucid.kernel.integrator.ray import (
     AIMED,
     CHANNEL_SHIFT,
@@ -36,7 +44,7 @@ from pellucid.kernel.integrator.ray import (
     depth_of,
     has,
     is_indirect,
-    stops_at_blockers,
+    is_occlusion_ray,
 )
 from pellucid.kernel.integrator.shade import (
     ALL_AND_RAY,
@@ -45,27 +53,27 @@ from pellucid.kernel.integrator.shade import (
     lamps_passed,
     radiance_scale,
     sample_lights,
+    shade_background,
     shade_emitter,
-    shade_sky,
 )
 from pellucid.kernel.integrator.state import (
     SEEKING,
     STACK_SIZE,
+    PathState,
     Sample,
     TraceJob,
-    Walk,
     can_split,
     closed,
     collect,
     divide,
-    new_walk,
+    new_path,
     push,
 )
-from pellucid.kernel.integrator.surface import Surface, leave_surface, surface_at
-from pellucid.kernel.material.bsdf import Lobes, straight_share
+from pellucid.kernel.integrator.surface import Surface, spawn_ray, surface_at
+from pellucid.kernel.material.bsdf import Bsdf, straight_transmittance
 from pellucid.kernel.material.media import AIR, distance_inside, leave
 from pellucid.kernel.material.optics import channel_mask, transmittance
-from pellucid.kernel.math.functions import FAR, average, dot, is_finite, largest
+from pellucid.kernel.math.functions import FAR, average, dot, is_finite, max_component
 from pellucid.kernel.math.sampler import choose
 from pellucid.kernel.world import World
 
@@ -76,51 +84,51 @@ DEEPEST_PASS = 2000  # Faces that a ray may go straight through.
 
 def trace(job: TraceJob, work: Work) -> None:
     """Walks one tree after another. A thread takes its next as soon as it is done, so a warp's lanes stay busy."""
-    walks, stacks = local_for_batch(Walk, 1), local_for_batch(Ray, STACK_SIZE)
-    searches, space, rays = local_for_batch(Search, 1), search_space(), 0
+    walks, stacks = local_for_batch(PathState, 1), local_for_batch(Ray, STACK_SIZE)
+    traversals, space, rays = local_for_batch(TraversalState, 1), traversal_scratch(), 0
     for index in range(batch_size()):
-        walks[index], searches[index] = Walk(item=UNSTARTED), Search(link=FINISHED)
+        walks[index], traversals[index] = PathState(item=UNSTARTED), TraversalState(link=FINISHED)
     while True:
         busy = False
         for index in range(batch_size()):
-            walk, stack, search = walks[index], advance(stacks, index * STACK_SIZE), searches[index]
+            walk, stack, traversal = walks[index], advance(stacks, index * STACK_SIZE), traversals[index]
             while any_lane(is_idle(walk)):
                 item = claim_together(work, is_idle(walk))
                 if is_idle(walk):
                     rays += walk.rays
                     start_next(job, walk, stack, item)
-            busy |= seek_top(walk, stack, search)
-        pursue(job.world.bvh, searches, space)
+            busy |= seek_top(walk, stack, traversal)
+        intersect_batch(job.world.bvh, traversals, space)
         # Lit shading is more code than a GPU keeps at hand. Warps that run it together fetch it only once.
         if (count_in_block(busy) if uses(LIT) else count_lanes(busy)) == 0:
             break
         for index in range(batch_size()):
-            walk, stack, search = walks[index], advance(stacks, index * STACK_SIZE), searches[index]
-            if walk.top > 0 and search.link == FINISHED:
+            walk, stack, traversal = walks[index], advance(stacks, index * STACK_SIZE), traversals[index]
+            if walk.top > 0 and traversal.link == FINISHED:
                 walk.top -= 1
-                arrive(job, walk, stack, copy(stack[walk.top]), search.hit)
+                arrive(job, walk, stack, copy(stack[walk.top]), traversal.hit)
     atomic_add(job.rays, 0, u64(rays))
 
 
-def is_idle(walk: Walk) -> bool:
+def is_idle(walk: PathState) -> bool:
     return walk.top == 0 and walk.item != NO_MORE
 
 
-def seek_top(walk: Walk, stack: Buffer[Ray], search: Search) -> bool:
+def seek_top(walk: PathState, stack: Buffer[Ray], traversal: TraversalState) -> bool:
     """Sets a search on a walk's topmost ray, or keeps it on that. Returns whether there is one."""
     ray = stack[max(walk.top - 1, 0)]
-    search.origin, search.direction = ray.origin, ray.direction
-    search.any_blocker = uses(LIT) and stops_at_blockers(ray)
-    if walk.top > 0 and search.link == FINISHED:
-        begin_search(search, ray.reach)
+    traversal.origin, traversal.direction = ray.origin, ray.direction
+    traversal.any_hit = uses(LIT) and is_occlusion_ray(ray)
+    if walk.top > 0 and traversal.link == FINISHED:
+        begin_traversal(traversal, ray.reach)
     return walk.top > 0
 
 
-def start_next(job: TraceJob, walk: Walk, stack: Buffer[Ray], item: int) -> None:
+def start_next(job: TraceJob, walk: PathState, stack: Buffer[Ray], item: int) -> None:
     """Hands in a walk that has ended, and casts the first ray of the next."""
     if walk.item != UNSTARTED:
         finish(job, walk)
-    assign(walk, new_walk(item))
+    assign(walk, new_path(item))
     if walk.item == NO_MORE:
         return
     if uses(PHOTONS):
@@ -131,7 +139,7 @@ def start_next(job: TraceJob, walk: Walk, stack: Buffer[Ray], item: int) -> None
         cast_sample(job, walk, stack)
 
 
-def finish(job: TraceJob, walk: Walk) -> None:
+def finish(job: TraceJob, walk: PathState) -> None:
     if uses(PROBES):
         finish_probe(job, walk)
     elif not uses(PHOTONS):
@@ -141,12 +149,12 @@ def finish(job: TraceJob, walk: Walk) -> None:
             job.lengths[int(job.tasks[walk.item])] = -walk.length if walk.is_bent else walk.length
 
 
-def step(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray) -> None:
+def step(job: TraceJob, walk: PathState, stack: Buffer[Ray], ray: Ray) -> None:
     """Traces one ray with no pause, for kernels that follow a tree at their own pace."""
-    arrive(job, walk, stack, ray, traverse(job.world.bvh, ray.origin, ray.direction, ray.reach, stops_at_blockers(ray)))
+    arrive(job, walk, stack, ray, intersect(job.world.bvh, ray.origin, ray.direction, ray.reach, is_occlusion_ray(ray)))
 
 
-def arrive(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, hit: Hit) -> None:
+def arrive(job: TraceJob, walk: PathState, stack: Buffer[Ray], ray: Ray, hit: Hit) -> None:
     """Collects the light that a ray has found, and stacks the rays that follow from it."""
     world = job.world
     walk.rays += int(ray.reach > 0.0)
@@ -158,7 +166,7 @@ def arrive(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, hit: Hit) ->
         end_ray(job, walk, stack, ray)
         return
     part = part_of(world.bvh.instances[hit.instance], hit.slot)
-    if uses(LIT) and stops_at_blockers(ray) and world.bvh.blocks[part]:
+    if uses(LIT) and is_occlusion_ray(ray) and world.bvh.blocks[part]:
         return
     weight, media = ray.weight, copy(ray.media)
     if world.parts[part].solid != ray.media.top or world.has_absorption:
@@ -172,14 +180,14 @@ def arrive(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, hit: Hit) ->
         ray.weight, ray.media = weight, media
         disperse(walk, stack, ray)
         return
-    eta = index_ratio_for(world, surface, ray, walk.hue)
+    eta = dispersed_relative_ior(world, surface, ray, walk.hue)
     ray.media, ray.flags = surface.before, ray.flags + (1 << DEPTH_SHIFT)
     if not uses(PHOTONS) and world.lights.balls.leaves > 0 and has(ray, TURNED) and not is_query:
         collect(job, walk, ray, ray.weight * lamps_passed(world, ray, hit.distance) * radiance_scale(world, ray))
 
-    lobes = lobes_of(world, ray, surface, eta)
+    lobes = bsdf_at(world, ray, surface, eta)
     passing, staying = pass_or_stay(job, walk, ray, surface, lobes, present)
-    if largest(passing * ray.weight) > 0.0 and depth_of(ray) < DEEPEST_PASS:
+    if max_component(passing * ray.weight) > 0.0 and depth_of(ray) < DEEPEST_PASS:
         pass_through(walk, stack, ray, surface, passing)
     if staying > 0.0:
         ray.weight *= staying
@@ -187,7 +195,7 @@ def arrive(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, hit: Hit) ->
 
 
 def pass_or_stay(
-    job: TraceJob, walk: Walk, ray: Ray, surface: Surface, lobes: Lobes, present: float
+    job: TraceJob, walk: PathState, ray: Ray, surface: Surface, lobes: Bsdf, present: float
 ) -> tuple[Vec3, float]:
     """The share of a ray that goes on unbent, and the share that meets the surface."""
     if has(ray, LOCATING):
@@ -203,7 +211,7 @@ def pass_or_stay(
     return Vec3((1.0 - present) * passes), present * stays
 
 
-def meet_surface(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, surface: Surface, lobes: Lobes) -> None:
+def meet_surface(job: TraceJob, walk: PathState, stack: Buffer[Ray], ray: Ray, surface: Surface, lobes: Bsdf) -> None:
     """The light at a real surface, and the rays that leave it."""
     if not uses(PHOTONS):
         shade_emitter(job, walk, ray, surface)
@@ -226,7 +234,7 @@ def meet_surface(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray, surfac
         sample_lights(job, walk, stack, ray, surface, lobes, matte)
 
 
-def end_ray(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray) -> None:
+def end_ray(job: TraceJob, walk: PathState, stack: Buffer[Ray], ray: Ray) -> None:
     """A ray that has hit nothing within its reach."""
     world = job.world
     if has(ray, LOCATING):
@@ -240,7 +248,7 @@ def end_ray(job: TraceJob, walk: Walk, stack: Buffer[Ray], ray: Ray) -> None:
     elif not uses(PHOTONS):
         if world.lights.balls.leaves > 0 and has(ray, TURNED):
             collect(job, walk, ray, ray.weight * lamps_passed(world, ray, ray.reach))
-        shade_sky(job, walk, ray)
+        shade_background(job, walk, ray)
 
 
 def travel(world: World, ray: Ray, distance: float) -> None:
@@ -262,7 +270,7 @@ def absorb_since_hole(world: World, ray: Ray, surface: Surface) -> None:
     ray.weight *= transmittance(medium.absorption, min(inside, surface.distance))
 
 
-def disperse(walk: Walk, stack: Buffer[Ray], ray: Ray) -> None:
+def disperse(walk: PathState, stack: Buffer[Ray], ray: Ray) -> None:
     """Stacks a white ray again as a red, a green and a blue one, or as one of them."""
     first, end = 0, 3
     if not can_split(walk, ray):
@@ -273,27 +281,27 @@ def disperse(walk: Walk, stack: Buffer[Ray], ray: Ray) -> None:
     for channel in range(first, end):
         colored = copy(ray)
         colored.weight, colored.flags = ray.weight * channel_mask(channel), ray.flags | (channel + 1) << CHANNEL_SHIFT
-        if largest(colored.weight) > 0.0:
+        if max_component(colored.weight) > 0.0:
             push(walk, stack, colored)
 
 
-def is_target(walk: Walk, ray: Ray, surface: Surface) -> bool:
+def is_target(walk: PathState, ray: Ray, surface: Surface) -> bool:
     """Whether a photon has reached the point that it was aimed at."""
     return walk.target == 2 * surface.part + int(surface.front) and ray.reach - surface.distance < 2.0 * walk.leeway
 
 
-def shadow_share(ray: Ray, lobes: Lobes) -> Vec3:
+def shadow_share(ray: Ray, lobes: Bsdf) -> Vec3:
     """What a shadow ray, or a photon on its way to other glass, keeps at a face."""
     if passes_straight(lobes):
-        return straight_share(lobes)
+        return straight_transmittance(lobes)
     share, ray.density = ray.density, float(ray.density > 0.0)
-    return straight_share(lobes) * share
+    return straight_transmittance(lobes) * share
 
 
-def pass_through(walk: Walk, stack: Buffer[Ray], ray: Ray, surface: Surface, share: Vec3) -> None:
+def pass_through(walk: PathState, stack: Buffer[Ray], ray: Ray, surface: Surface, share: Vec3) -> None:
     """Stacks the ray as it goes on unbent beyond a face."""
     onward = copy(ray)
-    leave_surface(surface, onward, ray.direction)
+    spawn_ray(surface, onward, ray.direction)
     onward.weight, onward.width = ray.weight * share, ray.width + ray.spread * surface.distance
     onward.reach -= dot(onward.origin - ray.origin, ray.direction)
     onward.travelled += surface.distance

@@ -5,7 +5,7 @@ from math import pi, sqrt
 from pellucid.dsl.intrinsics import advance, floor, maximum, minimum
 from pellucid.dsl.language import Record, Table, Vec3
 from pellucid.kernel.material.textures import CLAMP, REPEAT, neighbours
-from pellucid.kernel.math.functions import clamp, log2, mix, on_circle, turn_of
+from pellucid.kernel.math.functions import atan2_turns, clamp, cos_sin, log2, mix
 from pellucid.kernel.math.sampler import search
 
 BLURS = 5  # Panoramas between the sharp one and the irradiance. Each is blurred twice as widely as the last.
@@ -18,7 +18,7 @@ class Panorama(Record):
     height: int
 
 
-class Sky(Record):
+class EnvironmentMap(Record):
     sharp: Panorama
     blurred: Table[Panorama]  # The sharp one, the blurs, and the mean radiance about each normal, by its cosine.
     mean: Vec3
@@ -36,10 +36,10 @@ class Band(Record):
     high: float
 
 
-def place_of(sky: Sky, direction: Vec3) -> tuple[float, float]:
+def place_of(sky: EnvironmentMap, direction: Vec3) -> tuple[float, float]:
     """Where a direction is in the panoramas, from 0 to 1 across and down."""
-    across = turn_of(-direction.z, direction.x) + 0.5 + sky.turn
-    return across - floor(across), 2.0 * turn_of(direction.y, sideways(direction))
+    across = atan2_turns(-direction.z, direction.x) + 0.5 + sky.turn
+    return across - floor(across), 2.0 * atan2_turns(direction.y, sideways(direction))
 
 
 def sideways(direction: Vec3) -> float:
@@ -53,11 +53,11 @@ def radiance_at(panorama: Panorama, across: float, down: float) -> Vec3:
     return mix(mix(above[x0], above[x1], right), mix(below[x0], below[x1], right), lower)
 
 
-def is_uniform(sky: Sky) -> bool:
+def is_uniform(sky: EnvironmentMap) -> bool:
     return sky.sharp.width * sky.sharp.height == 1
 
 
-def sky_radiance(sky: Sky, direction: Vec3, blur: float) -> Vec3:
+def eval_environment(sky: EnvironmentMap, direction: Vec3, blur: float) -> Vec3:
     """Averaged over about `blur` radians."""
     if is_uniform(sky):
         return sky.mean
@@ -71,7 +71,7 @@ def sky_radiance(sky: Sky, direction: Vec3, blur: float) -> Vec3:
     )
 
 
-def sky_about(sky: Sky, normal: Vec3) -> Vec3:
+def environment_irradiance(sky: EnvironmentMap, normal: Vec3) -> Vec3:
     """The radiance of a white matte surface with nothing between it and the sky."""
     if is_uniform(sky):
         return sky.mean
@@ -83,18 +83,18 @@ def within_band(band: Band, radiance: Vec3) -> Vec3:
     return maximum(minimum(radiance, band.high) - band.low, 0.0)
 
 
-def sample_band(sky: Sky, band: Band, first: float, second: float) -> tuple[Vec3, Vec3, float]:
+def sample_band(sky: EnvironmentMap, band: Band, first: float, second: float) -> tuple[Vec3, Vec3, float]:
     """A direction, the band's radiance from it, and its density per steradian."""
     y, row_share, down = search(band.rows, band.height, second)
     x, share, across = search(advance(band.columns, y * (band.width + 1)), band.width, first)
     across, down = (x + across) / band.width, (y + down) / band.height
-    height, radius = on_circle(0.5 * down)
-    cosine, sine = on_circle(across - 0.5 - sky.turn)
+    height, radius = cos_sin(0.5 * down)
+    cosine, sine = cos_sin(across - 0.5 - sky.turn)
     radiance = within_band(band, radiance_at(sky.sharp, across, down))
     return Vec3(sine * radius, height, -cosine * radius), radiance, per_steradian(band, row_share * share, radius)
 
 
-def band_density(sky: Sky, band: Band, direction: Vec3) -> float:
+def band_pdf(sky: EnvironmentMap, band: Band, direction: Vec3) -> float:
     """The density of `sample_band`."""
     across, down = place_of(sky, direction)
     x, y = int(clamp(across, 0.0, 0.999999) * band.width), int(clamp(down, 0.0, 0.999999) * band.height)

@@ -8,15 +8,15 @@ from pellucid.kernel.features import TEXTURES
 from pellucid.kernel.integrator.ray import SHARP
 from pellucid.kernel.light.environment import sample_band
 from pellucid.kernel.material.textures import EMISSION, Footprint, apply_textures, coverage
-from pellucid.kernel.math.functions import FAR, TINY, around, clamp, cross, dot, length, safe_sqrt
-from pellucid.kernel.math.sampler import choose, hashed, unit_float
+from pellucid.kernel.math.functions import FAR, TINY, clamp, cross, dot, length, safe_sqrt, spherical_direction
+from pellucid.kernel.math.sampler import choose, hash32, unit_float
 from pellucid.kernel.world import SHARP_SET, SKY, SOFT_SET, SUN, TRIANGLE, Light, LightNode, LightSet, World
 
 SHORT_OF_EMITTER = 1e-4  # Of the distance. A shadow ray that went all the way would hit the emitter itself.
 FEW_BITS_LEFT = 1e-3  # After picks this unlikely, a number has too little precision left to place a sample.
 
 
-class Arrival(Record):
+class LightSample(Record):
     """Light from one direction. `weight` is its radiance over `density`, which is 0 for a light with no size."""
 
     direction: Vec3
@@ -30,7 +30,7 @@ def importance(node: LightNode, point: Vec3) -> float:
     return node.illuminance + node.intensity / max(dot(offset, offset), node.radius_squared, 1e-18)
 
 
-def left_share(lights: LightSet, node: int, point: Vec3) -> float:
+def left_probability(lights: LightSet, node: int, point: Vec3) -> float:
     left = importance(lights.nodes[2 * node], point)
     right = importance(lights.nodes[2 * node + 1], point)
     return 1.0 if right == 0.0 else left / (left + right)
@@ -40,18 +40,18 @@ def pick_light(lights: LightSet, point: Vec3, number: float) -> tuple[int, float
     """A light that matters at the point, or -1; the odds of picking it; and the number, made uniform again."""
     node, odds, first = 1, 1.0, number
     while node < lights.leaves:
-        share = left_share(lights, node, point)
+        share = left_probability(lights, node, point)
         left, number = choose(number, share)
         node, odds = 2 * node + int(not left), odds * (share if left else 1.0 - share)
-    return lights.nodes[node].light, odds, unit_float(hashed(u32(bits_of(first)))) if odds < FEW_BITS_LEFT else number
+    return lights.nodes[node].light, odds, unit_float(hash32(u32(bits_of(first)))) if odds < FEW_BITS_LEFT else number
 
 
-def pick_odds(world: World, light: Light, point: Vec3) -> float:
+def pick_pmf(world: World, light: Light, point: Vec3) -> float:
     """The odds that a hit at the point samples this light."""
     lights = world.lights.sets[SHARP_SET if light.flags & SHARP != 0 else SOFT_SET]
     node, odds = light.leaf, float(light.leaf > 0)
     while node > 1 and lights.picks == 1:
-        share = left_share(lights, node >> 1, point)
+        share = left_probability(lights, node >> 1, point)
         node, odds = node >> 1, odds * (share if node & 1 == 0 else 1.0 - share)
     return odds
 
@@ -62,27 +62,30 @@ def power_heuristic(own: float, other: float) -> float:
     return 1.0 / (1.0 + ratio * ratio)
 
 
-def sample_light(world: World, light: Light, point: Vec3, first: float, second: float, as_point: bool) -> Arrival:
+def sample_light(world: World, light: Light, point: Vec3, first: float, second: float, as_point: bool) -> LightSample:
     """`as_point` takes no account of the size of a lamp or a sun."""
     if light.kind == SKY:
         direction, radiance, density = sample_band(world.sky, world.lights.bands[light.source], first, second)
-        return Arrival(direction, FAR, radiance / density, density)
+        return LightSample(direction, FAR, radiance / density, density)
     if light.kind == TRIANGLE:
         return sample_triangle(world, light, point, first, second)
-    axis, distance, illuminance, opening = seen_as_disc(light, point)
+    axis, distance, illuminance, opening = as_disc(light, point)
     if as_point or opening == 0.0:
-        return Arrival(axis, distance, illuminance, 0.0)
+        return LightSample(axis, distance, illuminance, 0.0)
     drop = second * opening
     sine = sqrt(drop * (2.0 - drop))
     if light.kind != SUN:
         distance = distance * (1.0 - drop) - safe_sqrt(light.radius * light.radius - distance * sine * distance * sine)
-    density = disc_density(opening)
-    return Arrival(
-        around(axis, 1.0 - drop, sine, first), distance, disc_radiance(illuminance, opening) / density, density
+    density = cone_pdf(opening)
+    return LightSample(
+        spherical_direction(axis, 1.0 - drop, sine, first),
+        distance,
+        disc_radiance(illuminance, opening) / density,
+        density,
     )
 
 
-def seen_as_disc(light: Light, point: Vec3) -> tuple[Vec3, float, Vec3, float]:
+def as_disc(light: Light, point: Vec3) -> tuple[Vec3, float, Vec3, float]:
     """The direction and distance to a sun or a lamp, its illuminance, and 1 - cos of its angular radius."""
     if light.kind == SUN:
         return -light.axis, FAR, light.color, light.radius
@@ -96,7 +99,7 @@ def seen_as_disc(light: Light, point: Vec3) -> tuple[Vec3, float, Vec3, float]:
     return axis, distance, light.color * (fade / max(distance * distance, light.radius * light.radius)), opening
 
 
-def disc_density(opening: float) -> float:
+def cone_pdf(opening: float) -> float:
     return 1.0 / (2.0 * pi * opening)
 
 
@@ -104,17 +107,17 @@ def disc_radiance(illuminance: Vec3, opening: float) -> Vec3:
     return illuminance / (pi * opening * (2.0 - opening))
 
 
-def on_triangle(first: float, second: float) -> tuple[float, float]:
+def uniform_barycentrics(first: float, second: float) -> tuple[float, float]:
     """The weights of corners b and c at a uniform point."""
     return sqrt(first) * (1.0 - second), sqrt(first) * second
 
 
-def triangle_density(twice_area: float, distance: float, cosine: float) -> float:
+def triangle_pdf(twice_area: float, distance: float, cosine: float) -> float:
     return 2.0 * distance * distance / max(twice_area * abs(cosine), TINY)
 
 
-def sample_triangle(world: World, light: Light, point: Vec3, first: float, second: float) -> Arrival:
-    b, c = on_triangle(first, second)
+def sample_triangle(world: World, light: Light, point: Vec3, first: float, second: float) -> LightSample:
+    b, c = uniform_barycentrics(first, second)
     offset = light.position - point + light.axis * b + light.edge * c
     distance = max(length(offset), 1e-15)
     direction = offset / distance
@@ -122,6 +125,6 @@ def sample_triangle(world: World, light: Light, point: Vec3, first: float, secon
     facing = -dot(cross(light.axis, light.edge), direction) * light.cone_scale
     if uses(TEXTURES):
         apply_textures(world.textures, paint, placed, light.source, Footprint(b, c), EMISSION)
-    density = max(triangle_density(1.0, distance, facing), TINY)
+    density = max(triangle_pdf(1.0, distance, facing), TINY)
     shown = coverage(paint) if facing > 0.0 or paint.double_sided else 0.0
-    return Arrival(direction, distance * (1.0 - SHORT_OF_EMITTER), paint.emission * (shown / density), density)
+    return LightSample(direction, distance * (1.0 - SHORT_OF_EMITTER), paint.emission * (shown / density), density)

@@ -4,10 +4,10 @@ from math import pi, sqrt
 
 from pellucid.dsl.intrinsics import advance
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work, u32
-from pellucid.kernel.material.microfacets import SMOOTH, even_facets, sample_visible, sheen_brdf, unshadowed_share
+from pellucid.kernel.material.microfacets import SMOOTH, isotropic_ggx, sample_vndf, shadowing, sheen_brdf
 from pellucid.kernel.material.optics import fresnel_dielectric, reflect, schlick_weight
-from pellucid.kernel.math.functions import TINY, around, clamp, dot, mix, safe_sqrt
-from pellucid.kernel.math.sampler import Sequence, sample_pair
+from pellucid.kernel.math.functions import TINY, clamp, dot, mix, safe_sqrt, spherical_direction
+from pellucid.kernel.math.sampler import Sequence, sample_2d
 
 STEPS = 31  # On each axis. An index of 1.5 then falls on a step.
 SHEEN = STEPS**3
@@ -31,19 +31,19 @@ def fill_albedo(job: AlbedoJob, work: Work) -> None:
         cosine, up = max(step.x * step.x, 1e-4), Vec3(0.0, 0.0, 1.0)
         view, facets = (
             Vec3(safe_sqrt(1.0 - cosine * cosine), 0.0, cosine),
-            even_facets(up, max(step.y * step.y, SMOOTH)),
+            isotropic_ggx(up, max(step.y * step.y, SMOOTH)),
         )
         eta = (1.0 + step.z) / max(1.0 - step.z, 1e-3)
         total = Vec3(0.0)
         for index in range(SAMPLES):
-            first, second = sample_pair(Sequence(u32(0), u32(index)), 0)
+            first, second = sample_2d(Sequence(u32(0), u32(index)), 0)
             if entry >= SHEEN:
-                light = around(up, second, sqrt(1.0 - second * second), first)
+                light = spherical_direction(up, second, sqrt(1.0 - second * second), first)
                 total += sheen_brdf(up, step.y, view, light) * second * (2.0 * pi)
             else:
-                facet = sample_visible(facets, view, first, second)
+                facet = sample_vndf(facets, view, first, second)
                 light, tilt = reflect(view, facet), dot(view, facet)
-                share = unshadowed_share(facets, view, light) if light.z > 0.0 else 0.0
+                share = shadowing(facets, view, light) if light.z > 0.0 else 0.0
                 total += Vec3(1.0, fresnel_dielectric(tilt, eta), schlick_weight(tilt)) * share
         job.entries[entry] = total / Vec3(SAMPLES, max(total.x, TINY), max(total.x, TINY))
 
@@ -55,7 +55,7 @@ def in_plane(plane: Table[Vec3], cosine: float, roughness: float) -> Vec3:
     return mix(mix(corner[0], corner[1], across), mix(corner[STEPS], corner[STEPS + 1], across), place.y - y)
 
 
-def facet_means(table: Table[Vec3], cosine: float, alpha: float, eta: float) -> Vec3:
+def directional_albedo(table: Table[Vec3], cosine: float, alpha: float, eta: float) -> Vec3:
     """The unshadowed share of even facets, and the means of Fresnel and of Schlick's weight over them."""
     place = clamp((eta - 1.0) / (eta + 1.0), 0.0, 0.99999) * (STEPS - 1.0)
     plane = advance(table, int(place) * (STEPS * STEPS))

@@ -13,34 +13,44 @@ from pellucid.dsl.intrinsics import assign, minimum, root, uses
 from pellucid.dsl.language import Record, Table, Vec3
 from pellucid.kernel.features import LAYERS, LIT
 from pellucid.kernel.integrator.surface import Surface
-from pellucid.kernel.material.albedo import facet_means, sheen_albedo
+from pellucid.kernel.material.albedo import directional_albedo, sheen_albedo
 from pellucid.kernel.material.microfacets import (
     SMOOTH,
-    Facets,
-    even_facets,
+    Ggx,
     is_rough,
-    sample_visible,
+    isotropic_ggx,
+    sample_vndf,
+    shadowing,
     sheen_brdf,
-    unshadowed_share,
-    visible_density,
+    vndf_pdf,
 )
 from pellucid.kernel.material.optics import (
-    film_reflectance,
     fresnel_dielectric,
-    head_on_reflectance,
     mirrored,
+    normal_reflectance,
     reflect,
     refract,
     schlick_weight,
+    thin_film_reflectance,
 )
-from pellucid.kernel.math.functions import TINY, around, average, clamp, dot, largest, length, mix, normalized
+from pellucid.kernel.math.functions import (
+    TINY,
+    average,
+    clamp,
+    dot,
+    length,
+    max_component,
+    mix,
+    normalized,
+    spherical_direction,
+)
 
 COAT_IOR = 1.5
 
 
-class Lobes(Record):
+class Bsdf(Record):
     view: Vec3
-    facets: Facets
+    facets: Ggx
     eta: float
     specular: float
     metallic: float
@@ -59,13 +69,13 @@ class Lobes(Record):
     sheen: Vec3
     sheen_roughness: float
     sheen_total: Vec3
-    coat_facets: Facets
+    coat_facets: Ggx
     coat: float
     coat_gain: float
     coat_total: float
 
 
-class Bounce(Record):
+class BsdfSample(Record):
     """A sampled direction. A density of 0 marks a smooth lobe."""
 
     direction: Vec3
@@ -74,11 +84,11 @@ class Bounce(Record):
     alpha: float  # The lobe's width.
 
 
-def lobes_at(albedo: Table[Vec3], surface: Surface, view: Vec3, eta: float, thin: bool) -> Lobes:
+def make_bsdf(albedo: Table[Vec3], surface: Surface, view: Vec3, eta: float, thin: bool) -> Bsdf:
     paint, normal = surface.paint, surface.shading
-    lobes = Lobes(view, eta=eta, specular=paint.specular, metallic=paint.metallic, metal=paint.base_color, thin=thin)
+    lobes = Bsdf(view, eta=eta, specular=paint.specular, metallic=paint.metallic, metal=paint.base_color, thin=thin)
     lobes.glass = paint.transmission * (1.0 - paint.metallic)
-    lobes.head_on = minimum(paint.specular_color * head_on_reflectance(eta), 1.0)
+    lobes.head_on = minimum(paint.specular_color * normal_reflectance(eta), 1.0)
     lobes.tint = paint.base_color if thin else root(paint.base_color)
     lobes.facets.normal, lobes.under, lobes.gain = normal, 1.0, 1.0
     if not uses(LIT):
@@ -87,13 +97,13 @@ def lobes_at(albedo: Table[Vec3], surface: Surface, view: Vec3, eta: float, thin
     cosine, alpha = dot(view, normal), paint.roughness * paint.roughness
     # Facets cannot blur what they do not bend, and a thin wall blurs less the less it bends.
     alpha *= mix(1.0, min(2.0 * (eta - 1.0), 1.0) if thin else float(eta != 1.0), lobes.glass)
-    lobes.facets = even_facets(normal, alpha)
+    lobes.facets = isotropic_ggx(normal, alpha)
     fresnel, schlick = fresnel_dielectric(cosine, eta), schlick_weight(cosine)
     if uses(LAYERS):
         add_layers(albedo, surface, lobes)
     facets = lobes.facets
     if is_rough(facets) and paint.specular + paint.metallic > 0.0:
-        means = facet_means(albedo, cosine, sqrt(facets.along * facets.across), eta)
+        means = directional_albedo(albedo, cosine, sqrt(facets.along * facets.across), eta)
         fresnel, schlick = means.y if eta >= 1.0 else fresnel, means.z
         lobes.gain = 1.0 / means.x
     lobes.glossy, entering = shares(lobes, fresnel, schlick)
@@ -101,42 +111,42 @@ def lobes_at(albedo: Table[Vec3], surface: Surface, view: Vec3, eta: float, thin
     return lobes
 
 
-def add_layers(albedo: Table[Vec3], surface: Surface, lobes: Lobes) -> None:
+def add_layers(albedo: Table[Vec3], surface: Surface, lobes: Bsdf) -> None:
     """Each layer dims those under it by all that it reflects."""
     paint, facets = surface.paint, lobes.facets
     cosine = dot(lobes.view, facets.normal)
     if paint.clearcoat > 0.0:
         alpha, coat_cosine = paint.clearcoat_roughness * paint.clearcoat_roughness, dot(lobes.view, surface.coat_normal)
-        lobes.coat, lobes.coat_facets = paint.clearcoat, even_facets(surface.coat_normal, alpha)
+        lobes.coat, lobes.coat_facets = paint.clearcoat, isotropic_ggx(surface.coat_normal, alpha)
         means = Vec3(1.0, fresnel_dielectric(coat_cosine, COAT_IOR), 0.0)
         if alpha >= SMOOTH:
-            means = facet_means(albedo, coat_cosine, alpha, COAT_IOR)
+            means = directional_albedo(albedo, coat_cosine, alpha, COAT_IOR)
         lobes.coat_gain, lobes.coat_total = 1.0 / means.x, paint.clearcoat * means.y
         lobes.under = 1.0 - lobes.coat_total
-    if largest(paint.sheen_color) > 0.0:
+    if max_component(paint.sheen_color) > 0.0:
         total = sheen_albedo(albedo, cosine, paint.sheen_roughness)
         lobes.sheen, lobes.sheen_roughness = paint.sheen_color * (lobes.under / max(total, 1.0)), paint.sheen_roughness
         lobes.sheen_total = lobes.sheen * total
-        lobes.under -= largest(lobes.sheen_total)
+        lobes.under -= max_component(lobes.sheen_total)
     if paint.iridescence > 0.0 and paint.iridescence_thickness > 0.0:
         lobes.film, ior, thickness = paint.iridescence, paint.iridescence_ior, paint.iridescence_thickness
         if paint.metallic < 1.0:
-            lobes.film_on_dielectric = film_reflectance(cosine, ior, thickness, lobes.head_on * lobes.specular)
+            lobes.film_on_dielectric = thin_film_reflectance(cosine, ior, thickness, lobes.head_on * lobes.specular)
         if paint.metallic > 0.0:
-            lobes.film_on_metal = film_reflectance(cosine, ior, thickness, lobes.metal)
+            lobes.film_on_metal = thin_film_reflectance(cosine, ior, thickness, lobes.metal)
     grain = normalized(surface.grain - facets.normal * dot(surface.grain, facets.normal))
     if paint.anisotropy > 0.0 and length(grain) > 0.5:
         facets.tangent, facets.along = grain, mix(facets.along, 1.0, paint.anisotropy * paint.anisotropy)
         facets.across = max(facets.across, SMOOTH)
 
 
-def shares(lobes: Lobes, fresnel: float, schlick: float) -> tuple[Vec3, Vec3]:
+def shares(lobes: Bsdf, fresnel: float, schlick: float) -> tuple[Vec3, Vec3]:
     """The base's reflectance, and the share that enters its dielectric, given a facet's two Fresnel terms."""
-    plain = head_on_reflectance(lobes.eta)
+    plain = normal_reflectance(lobes.eta)
     rise = (fresnel - plain) / (1.0 - plain)
     dielectric = clamp((lobes.head_on + (1.0 - lobes.head_on) * rise) * lobes.specular, 0.0, 1.0)
     metal = lobes.metal + (1.0 - lobes.metal) * schlick
-    entering = Vec3(1.0 - largest(dielectric))
+    entering = Vec3(1.0 - max_component(dielectric))
     if uses(LAYERS):
         entering = mix(entering, 1.0 - lobes.film_on_dielectric, lobes.film)
         dielectric, metal = (
@@ -148,23 +158,23 @@ def shares(lobes: Lobes, fresnel: float, schlick: float) -> tuple[Vec3, Vec3]:
     return mix(dielectric, metal, lobes.metallic) * lobes.under, entering * lobes.under
 
 
-def facet_shares(lobes: Lobes, cosine: float, eta: float) -> tuple[Vec3, Vec3]:
+def fresnel_split(lobes: Bsdf, cosine: float, eta: float) -> tuple[Vec3, Vec3]:
     """What a facet of the base reflects and what it transmits."""
     reflected, entering = shares(lobes, fresnel_dielectric(cosine, eta), schlick_weight(cosine))
     return reflected, lobes.tint * (entering * lobes.glass)
 
 
-def is_folded(lobes: Lobes) -> bool:
+def is_folded(lobes: Bsdf) -> bool:
     """Whether the base keeps its energy by folding. No small table has the albedo of uneven facets."""
     return lobes.glass > 0.0 or (uses(LAYERS) and lobes.facets.along != lobes.facets.across)
 
 
-def is_glossy(lobes: Lobes) -> bool:
+def is_glossy(lobes: Bsdf) -> bool:
     """Whether the base has facets that light samples can find."""
     return is_rough(lobes.facets) and lobes.specular + lobes.metallic + lobes.glass > 0.0
 
 
-def unfolded_lobe(lobes: Lobes, light: Vec3, transmits: bool) -> tuple[Vec3, float]:
+def eval_unfolded(lobes: Bsdf, light: Vec3, transmits: bool) -> tuple[Vec3, float]:
     """The base's value and density for a direction as it left a facet."""
     view, eta, facets = lobes.view, lobes.eta, lobes.facets
     if transmits and not lobes.thin:
@@ -176,64 +186,64 @@ def unfolded_lobe(lobes: Lobes, light: Vec3, transmits: bool) -> tuple[Vec3, flo
     else:
         facet = normalized(view + light)
         stretch = 0.25 / max(dot(view, facet), 1e-6)
-    density = visible_density(facets, view, facet) * stretch
-    reflected, transmitted = facet_shares(lobes, max(dot(view, facet), 1e-6), eta)
+    density = vndf_pdf(facets, view, facet) * stretch
+    reflected, transmitted = fresnel_split(lobes, max(dot(view, facet), 1e-6), eta)
     return (transmitted if transmits else reflected) * density, density
 
 
-def base_lobe(lobes: Lobes, light: Vec3) -> tuple[Vec3, float]:
+def eval_base(lobes: Bsdf, light: Vec3) -> tuple[Vec3, float]:
     """The value and density of the base's rough reflection or transmission, whichever side `light` is on."""
     normal = lobes.facets.normal
     transmits, folded = dot(light, normal) < 0.0, is_folded(lobes)
     total, total_density, folds = Vec3(0.0), 0.0, 0 if transmits and lobes.glass == 0.0 else 1 + int(folded)
     for fold in range(folds):
-        value, density = unfolded_lobe(lobes, mirrored(light, normal) if fold == 1 else light, transmits)
+        value, density = eval_unfolded(lobes, mirrored(light, normal) if fold == 1 else light, transmits)
         total, total_density = total + value, total_density + density
-    return total * (1.0 if folded else unshadowed_share(lobes.facets, lobes.view, light) * lobes.gain), total_density
+    return total * (1.0 if folded else shadowing(lobes.facets, lobes.view, light) * lobes.gain), total_density
 
 
-def coat_lobe(lobes: Lobes, light: Vec3) -> tuple[float, float]:
+def eval_coat(lobes: Bsdf, light: Vec3) -> tuple[float, float]:
     """The value and density of a rough coat."""
     facets, facet = lobes.coat_facets, normalized(lobes.view + light)
     if dot(light, facets.normal) <= 0.0:
         return 0.0, 0.0
     cosine = max(dot(lobes.view, facet), 1e-6)
-    density = visible_density(facets, lobes.view, facet) * 0.25 / cosine
-    share = lobes.coat * fresnel_dielectric(cosine, COAT_IOR) * unshadowed_share(facets, lobes.view, light)
+    density = vndf_pdf(facets, lobes.view, facet) * 0.25 / cosine
+    share = lobes.coat * fresnel_dielectric(cosine, COAT_IOR) * shadowing(facets, lobes.view, light)
     return share * lobes.coat_gain * density, density
 
 
-def matte_color(lobes: Lobes, light: Vec3) -> Vec3:
+def diffuse_weight(lobes: Bsdf, light: Vec3) -> Vec3:
     """The weight of a sample of the diffuse and the sheen together."""
-    if uses(LAYERS) and largest(lobes.sheen) > 0.0:
+    if uses(LAYERS) and max_component(lobes.sheen) > 0.0:
         return lobes.diffuse + lobes.sheen * (
             pi * sheen_brdf(lobes.facets.normal, lobes.sheen_roughness, lobes.view, light)
         )
     return lobes.diffuse
 
 
-def matte_density(lobes: Lobes, light: Vec3) -> float:
+def diffuse_pdf(lobes: Bsdf, light: Vec3) -> float:
     return max(dot(light, lobes.facets.normal), 0.0) * (1.0 / pi)
 
 
-def matte_total(lobes: Lobes) -> Vec3:
+def diffuse_albedo(lobes: Bsdf) -> Vec3:
     return lobes.diffuse + lobes.sheen_total if uses(LAYERS) else lobes.diffuse
 
 
-def sample_matte(lobes: Lobes, first: float, second: float) -> Bounce:
+def sample_diffuse(lobes: Bsdf, first: float, second: float) -> BsdfSample:
     cosine = sqrt(1.0 - second)
-    light = around(lobes.facets.normal, cosine, sqrt(second), first)
-    return Bounce(light, cosine * (1.0 / pi), matte_color(lobes, light), 1.0)
+    light = spherical_direction(lobes.facets.normal, cosine, sqrt(second), first)
+    return BsdfSample(light, cosine * (1.0 / pi), diffuse_weight(lobes, light), 1.0)
 
 
 def sample_base(
-    lobes: Lobes, first: float, second: float, as_smooth: bool, reflected: Bounce, refracted: Bounce
+    lobes: Bsdf, first: float, second: float, as_smooth: bool, reflected: BsdfSample, refracted: BsdfSample
 ) -> None:
     """The reflected and the refracted ray of one facet. `as_smooth` takes the mean facet in place of a random one."""
     view, facets, normal = lobes.view, lobes.facets, lobes.facets.normal
     rough = uses(LIT) and not as_smooth and is_glossy(lobes)
-    facet = sample_visible(facets, view, first, second) if rough else normal
-    reflected.weight, refracted.weight = facet_shares(lobes, max(dot(view, facet), 1e-6), lobes.eta)
+    facet = sample_vndf(facets, view, first, second) if rough else normal
+    reflected.weight, refracted.weight = fresnel_split(lobes, max(dot(view, facet), 1e-6), lobes.eta)
     reflected.direction = reflect(view, facet)
     refracted.direction = -view if lobes.thin else refract(view, facet, lobes.eta)
     reflected.alpha = refracted.alpha = facets.along
@@ -241,7 +251,7 @@ def sample_base(
         return
     is_above = dot(reflected.direction, normal) > 0.0
     if not is_folded(lobes):
-        reflected.weight *= unshadowed_share(facets, view, reflected.direction) * lobes.gain if is_above else 0.0
+        reflected.weight *= shadowing(facets, view, reflected.direction) * lobes.gain if is_above else 0.0
     elif not is_above:
         reflected.direction = mirrored(reflected.direction, normal)
     if lobes.thin:
@@ -249,30 +259,30 @@ def sample_base(
     elif dot(refracted.direction, normal) > 0.0:
         refracted.direction = mirrored(refracted.direction, normal)
     for side in range(2 if lobes.glass > 0.0 else 1):
-        _, density = base_lobe(lobes, refracted.direction if side == 1 else reflected.direction)
+        _, density = eval_base(lobes, refracted.direction if side == 1 else reflected.direction)
         reflected.density, refracted.density = (reflected.density, density) if side == 1 else (density, 0.0)
 
 
-def sample_coat(lobes: Lobes, first: float, second: float, as_smooth: bool) -> Bounce:
+def sample_coat(lobes: Bsdf, first: float, second: float, as_smooth: bool) -> BsdfSample:
     facets = lobes.coat_facets
     if as_smooth or not is_rough(facets):
-        return Bounce(reflect(lobes.view, facets.normal), 0.0, Vec3(lobes.coat_total), facets.along)
-    light = reflect(lobes.view, sample_visible(facets, lobes.view, first, second))
-    value, density = coat_lobe(lobes, light)
-    return Bounce(light, density, Vec3(value / max(density, TINY)), facets.along)
+        return BsdfSample(reflect(lobes.view, facets.normal), 0.0, Vec3(lobes.coat_total), facets.along)
+    light = reflect(lobes.view, sample_vndf(facets, lobes.view, first, second))
+    value, density = eval_coat(lobes, light)
+    return BsdfSample(light, density, Vec3(value / max(density, TINY)), facets.along)
 
 
-def straight_share(lobes: Lobes) -> Vec3:
+def straight_transmittance(lobes: Bsdf) -> Vec3:
     """What passes a face if it is taken not to bend. Both faces of a solid have the Fresnel share of the way in."""
-    _, transmitted = facet_shares(lobes, dot(lobes.view, lobes.facets.normal), max(lobes.eta, 1.0 / lobes.eta))
+    _, transmitted = fresnel_split(lobes, dot(lobes.view, lobes.facets.normal), max(lobes.eta, 1.0 / lobes.eta))
     return transmitted
 
 
-def make_white(lobes: Lobes) -> None:
+def make_white(lobes: Bsdf) -> None:
     """Turns the surface into a perfect diffuser, which shows the light that falls on it."""
-    assign(lobes, Lobes(lobes.view, even_facets(lobes.facets.normal, 0.0), 1.0, thin=True, diffuse=Vec3(1.0)))
+    assign(lobes, Bsdf(lobes.view, isotropic_ggx(lobes.facets.normal, 0.0), 1.0, thin=True, diffuse=Vec3(1.0)))
 
 
-def heft(bounce: Bounce, weight: Vec3) -> float:
+def heft(bounce: BsdfSample, weight: Vec3) -> float:
     """How much a bounce of a ray with this weight matters."""
     return average(bounce.weight * weight)

@@ -5,7 +5,7 @@ Solids are numbered so that where they overlap the highest number fills the spac
 
 from pellucid.dsl.intrinsics import maximum, minimum
 from pellucid.dsl.language import Record, Table, Vec3
-from pellucid.kernel.math.functions import TINY, largest, smallest
+from pellucid.kernel.math.functions import TINY, max_component, min_component
 
 AIR = 0
 
@@ -65,8 +65,8 @@ def cross_face(table: Table[Medium], before: Media, after: Media, solid: int, en
 
 def distance_inside(low: Vec3, high: Vec3, origin: Vec3, direction: Vec3) -> float:
     """How far a ray goes before it leaves a box. It is 0 if the ray starts outside."""
-    if largest(maximum(low - origin, origin - high)) > 0.0:
+    if max_component(maximum(low - origin, origin - high)) > 0.0:
         return 0.0
     inverse = 1.0 / maximum(abs(direction), TINY)
     to_centre = ((low + high) * 0.5 - origin) * (direction * inverse)
-    return smallest(minimum((to_centre + (high - low) * 0.5) * inverse, 1.0 / TINY))
+    return min_component(minimum((to_centre + (high - low) * 0.5) * inverse, 1.0 / TINY))

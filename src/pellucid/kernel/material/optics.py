@@ -4,7 +4,7 @@ from math import sqrt
 
 from pellucid.dsl.intrinsics import lane, root
 from pellucid.dsl.language import Vec3
-from pellucid.kernel.math.functions import TINY, dot, exp2, on_circle, safe_sqrt
+from pellucid.kernel.math.functions import TINY, cos_sin, dot, exp2, safe_sqrt
 
 FILM_STEPS = 4  # Wavelengths for each colour.
 
@@ -21,7 +21,7 @@ def fresnel_dielectric(cosine: float, eta: float) -> float:
     return 0.5 * (r_s * r_s + r_p * r_p)
 
 
-def head_on_reflectance(eta: float) -> float:
+def normal_reflectance(eta: float) -> float:
     amplitude = (eta - 1.0) / (eta + 1.0)
     return amplitude * amplitude
 
@@ -71,7 +71,7 @@ def index_at(ior: float, dispersion: float, wavelength: float) -> float:
     return max(ior + (ior - 1.0) * (dispersion / 20.0) * (523655.0 / (wavelength * wavelength) - 1.5168), 1.0)
 
 
-def film_reflectance(cosine: float, film_ior: float, thickness: float, base_reflectance: Vec3) -> Vec3:
+def thin_film_reflectance(cosine: float, film_ior: float, thickness: float, base_reflectance: Vec3) -> Vec3:
     """Airy's sum for a thin film on a base, over the spectrum. `thickness` is in nanometres.
 
     As in KHR_materials_iridescence, the base acts as the dielectric that reflects `base_reflectance` head-on in air.
@@ -84,7 +84,7 @@ def film_reflectance(cosine: float, film_ior: float, thickness: float, base_refl
     path = 2.0 * film_ior * thickness * inside
     total = Vec3(0.0)
     for index in range(FILM_STEPS):
-        phase, _ = on_circle(path / wavelengths((index + 0.5) / FILM_STEPS))
+        phase, _ = cos_sin(path / wavelengths((index + 0.5) / FILM_STEPS))
         beat = bottom * phase * (2.0 * top)
         total += (bottom * bottom + top * top + beat) / (bottom * bottom * (top * top) + beat + (1.0 + TINY))
     return total / FILM_STEPS

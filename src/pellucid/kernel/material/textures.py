@@ -18,7 +18,7 @@ CLEARCOAT, CLEARCOAT_ROUGHNESS, CLEARCOAT_NORMAL, SHEEN_ROUGHNESS = 8, 9, 10, 11
 IRIDESCENCE, IRIDESCENCE_THICKNESS, ANISOTROPY = 12, 13, 14
 
 
-class Paint(Record):
+class MaterialParams(Record):
     """A material, or its values at one point. Fields are those of `scene.Material`."""
 
     base_color: Vec3
@@ -87,7 +87,7 @@ def blend(at: Footprint, a: float, b: float, c: float) -> float:
     return a + (b - a) * at.b + (c - a) * at.c
 
 
-def coverage(paint: Paint) -> float:
+def coverage(paint: MaterialParams) -> float:
     if paint.alpha_mode == MASK:
         return float(paint.alpha >= paint.alpha_cutoff)
     return clamp(paint.alpha, 0.0, 1.0) if paint.alpha_mode == BLEND else 1.0
@@ -141,7 +141,7 @@ def look_up(textures: Textures, image: Image, u: float, v: float, level: float) 
 
 
 def apply_textures(
-    textures: Textures, paint: Paint, placed: Instance, face: int, at: Footprint, last_role: int
+    textures: Textures, paint: MaterialParams, placed: Instance, face: int, at: Footprint, last_role: int
 ) -> None:
     """Multiplies in the vertex colours, and the textures with roles up to `last_role`."""
     vertices, indices = placed.vertices, advance(placed.indices, 3 * face)
@@ -172,7 +172,7 @@ def tilted(scale: Vec3, texel: Vec3) -> Vec3:
     return Vec3(scale.x * (2.0 * texel.x - 1.0), scale.y * (2.0 * texel.y - 1.0), max(2.0 * texel.z - 1.0, 0.01))
 
 
-def apply_texel(paint: Paint, role: int, color: Vec3, alpha: float) -> None:
+def apply_texel(paint: MaterialParams, role: int, color: Vec3, alpha: float) -> None:
     """Takes each value from the channel that glTF keeps it in."""
     if role == BASE_COLOR:
         paint.base_color *= color
@@ -194,7 +194,7 @@ def apply_texel(paint: Paint, role: int, color: Vec3, alpha: float) -> None:
         apply_layer_texel(paint, role, color, alpha)
 
 
-def apply_layer_texel(paint: Paint, role: int, color: Vec3, alpha: float) -> None:
+def apply_layer_texel(paint: MaterialParams, role: int, color: Vec3, alpha: float) -> None:
     if role == CLEARCOAT:
         paint.clearcoat *= color.x
     elif role == CLEARCOAT_ROUGHNESS:

@@ -47,11 +47,11 @@ def renormalized(v: Vec3) -> Vec3:
     return v * (1.5 - 0.5 * dot(v, v))
 
 
-def largest(v: Vec3) -> float:
+def max_component(v: Vec3) -> float:
     return max(v.x, v.y, v.z)
 
 
-def smallest(v: Vec3) -> float:
+def min_component(v: Vec3) -> float:
     return min(v.x, v.y, v.z)
 
 
@@ -77,7 +77,7 @@ def is_finite(v: Vec3) -> bool:
     return bits_of(v.x + v.y + v.z) & 0x7F800000 != 0x7F800000
 
 
-def perpendiculars(n: Vec3) -> tuple[Vec3, Vec3]:
+def orthonormal_basis(n: Vec3) -> tuple[Vec3, Vec3]:
     """Completes a unit vector to a right-handed frame (Duff et al. 2017)."""
     sign = copysign(1.0, n.z)
     a = -1.0 / (sign + n.z)
@@ -85,14 +85,14 @@ def perpendiculars(n: Vec3) -> tuple[Vec3, Vec3]:
     return Vec3(1.0 + sign * n.x * n.x * a, sign * b, -sign * n.x), Vec3(b, sign + n.y * n.y * a, -n.y)
 
 
-def around(axis: Vec3, cosine: float, sine: float, turn: float) -> Vec3:
+def spherical_direction(axis: Vec3, cosine: float, sine: float, turn: float) -> Vec3:
     """The unit vector at an angle from `axis`, and at `turn` of a full turn about it."""
-    first, second = perpendiculars(axis)
-    x, y = on_circle(turn)
+    first, second = orthonormal_basis(axis)
+    x, y = cos_sin(turn)
     return first * (x * sine) + second * (y * sine) + axis * cosine
 
 
-def on_circle(turn: Number) -> tuple[Number, Number]:
+def cos_sin(turn: Number) -> tuple[Number, Number]:
     """The cosine and sine of `turn` full turns."""
     half_turns = floor(2.0 * turn + 0.5)
     x = (2.0 * turn - half_turns) * pi
@@ -104,7 +104,7 @@ def on_circle(turn: Number) -> tuple[Number, Number]:
     return cosine * sign, sine * sign
 
 
-def turn_of(x: float, y: float) -> float:
+def atan2_turns(x: float, y: float) -> float:
     """atan2(y, x) in full turns, from -1/2 to 1/2."""
     ratio = min(abs(x), abs(y)) / max(abs(x), abs(y), TINY)
     # Halving the angle brings the argument below tan(pi/8), where the series is short.

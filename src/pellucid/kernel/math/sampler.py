@@ -13,7 +13,7 @@ class Sequence(Record):
     index: u32
 
 
-def hashed(x: u32) -> u32:
+def hash32(x: u32) -> u32:
     """Mixes the bits, with the multipliers of Wellons's low-bias hash."""
     x = u32(x)
     x = (x ^ x >> 16) * 0x7FEB352D
@@ -25,7 +25,7 @@ def unit_float(bits: u32) -> float:
     return float(int(bits >> 8)) * 2.0**-24
 
 
-def scrambled(x: u32, seed: u32) -> u32:
+def owen_scramble(x: u32, seed: u32) -> u32:
     """A permutation in which each bit depends only on those below it (Laine and Karras 2011, Vegdahl 2021)."""
     x ^= x * 0x3D20ADEA
     x = (x + seed) * (seed >> 16 | 1)
@@ -33,18 +33,18 @@ def scrambled(x: u32, seed: u32) -> u32:
     return x ^ x * 0x53A22864
 
 
-def sample_pair(sequence: Sequence, dimension: int) -> tuple[float, float]:
+def sample_2d(sequence: Sequence, dimension: int) -> tuple[float, float]:
     """Two numbers in [0, 1): a point of Sobol's sequence, shuffled and Owen-scrambled as Burley does it (2020)."""
-    seed = hashed(sequence.seed + u32(dimension) * 0x9E3779B9)
-    first = reverse_bits(scrambled(reverse_bits(sequence.index), seed))
+    seed = hash32(sequence.seed + u32(dimension) * 0x9E3779B9)
+    first = reverse_bits(owen_scramble(reverse_bits(sequence.index), seed))
     # Sobol's second matrix is Pascal's triangle modulo 2, which factors into five shifts.
     second = first ^ (first >> 1 & 0x55555555)
     second ^= second >> 2 & 0x33333333
     second ^= second >> 4 & 0x0F0F0F0F
     second ^= second >> 8 & 0x00FF00FF
     second ^= second >> 16
-    seed_x = hashed(seed)
-    x, y = scrambled(first, seed_x), scrambled(second, hashed(seed_x))
+    seed_x = hash32(seed)
+    x, y = owen_scramble(first, seed_x), owen_scramble(second, hash32(seed_x))
     return unit_float(reverse_bits(x)), unit_float(reverse_bits(y))
 
 

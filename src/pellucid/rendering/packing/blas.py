@@ -25,7 +25,7 @@ class Piece(NamedTuple):
     first_part: int = 0
 
 
-class Grove:
+class BlasGroup:
     """Trees that are built and uploaded together: one for all the pieces if they are `merged`, or else one each."""
 
     def __init__(self, cpu: Cpu, device: Device, pieces: Sequence[Piece], merged: bool, deforms: bool = False) -> None:
@@ -94,9 +94,9 @@ class Grove:
 class Home(NamedTuple):
     """Where a mesh's triangles are."""
 
-    grove: Grove
+    group: BlasGroup
     piece: int
 
     @property
     def first_face(self) -> int:
-        return int(self.grove.first_faces[self.piece])
+        return int(self.group.first_faces[self.piece])

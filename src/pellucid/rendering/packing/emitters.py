@@ -74,7 +74,7 @@ class Casters:
             if (home, slot) not in self._memories:
                 faces = faces_in_slot(mesh, slot)
                 shares = np.linalg.norm(area_vectors(mesh.positions[mesh.triangles[faces]].astype(float)), axis=1)
-                slots = device.upload(home.grove.slots[home.first_face + faces])
+                slots = device.upload(home.group.slots[home.first_face + faces])
                 self._memories[home, slot] = (
                     device.upload(cumulative(shares)) if len(faces) else slots,
                     slots,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.backends.device import Device, Memory
-from pellucid.kernel.light.environment import BLURS, LEAST_BLUR, Band, Panorama, Sky
+from pellucid.kernel.light.environment import BLURS, LEAST_BLUR, Band, EnvironmentMap, Panorama
 from pellucid.kernel.math.functions import FAR
 from pellucid.scene.environment import Environment
 
@@ -21,7 +21,7 @@ FOCUSED_ANGLE = 0.05  # Steradians. Light from more than this is soft, however b
 LEAST_FOCUSED_SHARE = 0.02  # Of the sky's light. A fainter sun is not worth its own shadow rays and photons.
 
 
-class PackedSky:
+class PackedEnvironment:
     """An environment on a device.
 
     Attributes:
@@ -41,9 +41,9 @@ class PackedSky:
         self.bands, self.illuminances = zip(*(self._band(*each) for each in limits), strict=True)
         self.band_table = device.upload(Band.table(self.bands))
 
-    def record(self, rotation: float, with_blurs: bool) -> Sky:
+    def record(self, rotation: float, with_blurs: bool) -> EnvironmentMap:
         """The sky, turned by `rotation` degrees."""
-        sky = Sky(self._sharp, mean=self._mean, turn=rotation / 360 % 1)
+        sky = EnvironmentMap(self._sharp, mean=self._mean, turn=rotation / 360 % 1)
         if with_blurs and not self.is_uniform:
             sky.blurred = self._blurred[0]  # type: ignore[assignment]
         return sky

@@ -10,7 +10,7 @@ from pellucid.accel.tree import top_level
 from pellucid.backends.cpu.device import Cpu
 from pellucid.backends.device import Device, Memory
 from pellucid.kernel.geometry.bvh import Instance
-from pellucid.rendering.packing.blas import Grove, Home, Piece
+from pellucid.rendering.packing.blas import BlasGroup, Home, Piece
 from pellucid.rendering.packing.matrices import affines, inverted, shift
 from pellucid.scene.mesh import Mesh
 from pellucid.scene.object import IDENTITY, Object
@@ -76,7 +76,7 @@ class Geometry:
     def home(self, index: int) -> tuple[Home, int]:
         """Where the triangles of one of `objects` are, and its instance."""
         if index < len(self._merged):
-            return Home(self._merged_grove, index), 0
+            return Home(self._merged_group, index), 0
         return self._homes[self.objects[index].mesh], index - len(self._merged) + 1
 
     @property
@@ -87,10 +87,10 @@ class Geometry:
         """The geometry's fields of `kernel.geometry.bvh.Bvh`."""
         if self._instance_memory is None or is_textured != self._is_textured:
             if is_textured:
-                addresses = [grove.vertices.address for grove in self._groves]
-                self._instances["vertices"] = np.array(addresses, np.uint64)[self._grove_of]
+                addresses = [group.vertices.address for group in self._groups]
+                self._instances["vertices"] = np.array(addresses, np.uint64)[self._group_of]
             self._instance_memory, self._is_textured = self._device.upload(self._instances), is_textured
-        return {"nodes": self._top, "packs": self._merged_grove.memories[1], "instances": self._instance_memory}
+        return {"nodes": self._top, "packs": self._merged_group.memories[1], "instances": self._instance_memory}
 
     def _merge(self, objects: list[Object]) -> None:
         self._merged = [(each, each.mesh, each.transform) for each in objects]
@@ -99,7 +99,7 @@ class Geometry:
         pieces = [
             Piece(x.mesh, about_origin @ x.transform, first) for x, first in zip(objects, first_parts, strict=False)
         ]
-        self._merged_grove = Grove(self._cpu, self._device, pieces or [Piece(NOTHING, IDENTITY)], merged=True)
+        self._merged_group = BlasGroup(self._cpu, self._device, pieces or [Piece(NOTHING, IDENTITY)], merged=True)
 
     def _unmerge_changed(self, present: set[Object] | None) -> bool:
         kept = [
@@ -130,25 +130,25 @@ class Geometry:
         self._homes = {mesh: self._homes[mesh] for mesh in in_use}
 
         self.first_parts = np.cumsum([0, *(each.mesh.slot_count for each in self.objects)])
-        homes = [Home(self._merged_grove, 0), *self._homes.values()]
+        homes = [Home(self._merged_group, 0), *self._homes.values()]
         home_numbers = {mesh: number for number, mesh in enumerate(self._homes, 1)}
         home_of = np.array([0, *(home_numbers[each.mesh] for each in loose)])
-        self._groves = list(dict.fromkeys(home.grove for home in homes))
-        grove_numbers = {grove: number for number, grove in enumerate(self._groves)}
-        self._grove_of = np.array([grove_numbers[home.grove] for home in homes])[home_of]
-        self._centres = np.array([-home.grove.pieces[home.piece].transform[:3, 3] for home in homes])[home_of[1:]]
+        self._groups = list(dict.fromkeys(home.group for home in homes))
+        group_numbers = {group: number for number, group in enumerate(self._groups)}
+        self._group_of = np.array([group_numbers[home.group] for home in homes])[home_of]
+        self._centres = np.array([-home.group.pieces[home.piece].transform[:3, 3] for home in homes])[home_of[1:]]
         self._mesh_bounds = np.array([each.mesh.bounds for each in self.objects]).reshape(-1, 2, 3)
         self._instances = np.zeros(len(home_of), Instance.dtype)
-        addresses = np.array([[memory.address for memory in grove.memories] for grove in self._groves], np.uint64)
-        for name, column in zip(("nodes", "packs", "faces", "indices"), addresses[self._grove_of].T, strict=True):
+        addresses = np.array([[memory.address for memory in group.memories] for group in self._groups], np.uint64)
+        for name, column in zip(("nodes", "packs", "faces", "indices"), addresses[self._group_of].T, strict=True):
             self._instances[name] = column
         self._instances["root"] = np.array([home.piece for home in homes])[home_of]
         self._instances["first_part"][1:] = self.first_parts[len(merged) : -1]
 
     def _deform(self, before: Mesh, mesh: Mesh, may_refit: bool) -> None:
         home = self._homes.get(before)
-        if may_refit and home and home.grove.can_deform and len(before.positions) == len(mesh.positions):
-            home.grove.deform(mesh)
+        if may_refit and home and home.group.can_deform and len(before.positions) == len(mesh.positions):
+            home.group.deform(mesh)
             self._homes[mesh] = self._homes.pop(before)
         else:
             self._plant([mesh], deforms=True)  # Alone, so that the next change refits nothing else.
@@ -156,8 +156,8 @@ class Geometry:
     def _plant(self, meshes: list[Mesh], deforms: bool = False) -> None:
         if meshes:
             pieces = [Piece(mesh, shift(-mesh.bounds.mean(axis=0))) for mesh in meshes]
-            grove = Grove(self._cpu, self._device, pieces, merged=False, deforms=deforms)
-            self._homes |= {mesh: Home(grove, index) for index, mesh in enumerate(meshes)}
+            group = BlasGroup(self._cpu, self._device, pieces, merged=False, deforms=deforms)
+            self._homes |= {mesh: Home(group, index) for index, mesh in enumerate(meshes)}
 
     def _place(self) -> None:
         """Sets the instances' transforms, and builds the top level over them."""
@@ -168,12 +168,12 @@ class Geometry:
         self._instances["to_world"], self._instances["to_mesh"] = affines(to_world), affines(to_mesh)
         self._instances["handedness"] = handedness
         self._instance_memory = None
-        self._top = self._merged_grove.memories[0]
+        self._top = self._merged_group.memories[0]
         if self.has_instances:
             merged = enclosing(self.boxes[: max(count, 1)])
             bounds, forest = (
                 np.concatenate([[merged], self.boxes[count:]]),
-                self._merged_grove.forest if count else None,
+                self._merged_group.forest if count else None,
             )
             self._top = self._device.upload(top_level(self._cpu, self._device.target, bounds, forest))
 

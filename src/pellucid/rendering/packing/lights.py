@@ -12,7 +12,7 @@ from pellucid.errors import SceneError
 from pellucid.kernel.integrator.ray import FOCUSED, SHARP
 from pellucid.kernel.math.functions import FAR
 from pellucid.kernel.world import LAMP, MOST_EXHAUSTIVE, SKY, SUN, TRIANGLE, Light, LightNode, Lights, LightSet
-from pellucid.rendering.packing.environment import PackedSky
+from pellucid.rendering.packing.environment import PackedEnvironment
 from pellucid.rendering.packing.light_tree import light_tree
 from pellucid.rendering.packing.parts import Parts
 from pellucid.scene import lights as described
@@ -30,7 +30,7 @@ class PackedLights:
         device: Device,
         punctual: Sequence[described.Light],
         triangles: tuple[NDArray[Any], NDArray[np.int32]],
-        sky: PackedSky,
+        sky: PackedEnvironment,
         parts: Parts,
         origin: Floats,
         fixed: bool,

@@ -27,7 +27,7 @@ ROLES = dict(
         if name.endswith("_texture")
     )
 )
-SHARED_FIELDS = [name for name in kernel.Paint.fields if name in Material.__dataclass_fields__]
+SHARED_FIELDS = [name for name in kernel.MaterialParams.fields if name in Material.__dataclass_fields__]
 
 
 @cache
@@ -63,7 +63,7 @@ def casts_caustics(material: Material) -> bool:
     return material.transmits or bool(is_mirror and not material.unlit)
 
 
-class Palette:
+class PackedMaterials:
     """The materials on a device. Images stay there for as long as some material has them."""
 
     def __init__(self, cpu: Cpu, device: Device) -> None:
@@ -74,7 +74,7 @@ class Palette:
     def pack(self, materials: Sequence[Material]) -> tuple[Memory, kernel.Textures]:
         """The table of `materials`, and their textures."""
         earlier, self._pyramids = self._pyramids, {}
-        paints: list[kernel.Paint] = []
+        paints: list[kernel.MaterialParams] = []
         images: list[kernel.Image] = []
         for material in materials:
             paint = _paint(material)
@@ -88,7 +88,9 @@ class Palette:
             paint.end_texture = len(images)
             paints.append(paint)
         upload = self._device.upload
-        return upload(kernel.Paint.table(paints)), kernel.Textures(upload(kernel.Image.table(images)), self._from_srgb)
+        return upload(kernel.MaterialParams.table(paints)), kernel.Textures(
+            upload(kernel.Image.table(images)), self._from_srgb
+        )
 
     def _pyramid(self, texture: Texture, is_color: bool) -> Memory:
         sizes = [texture.pixels.shape[:2]]
@@ -103,12 +105,12 @@ class Palette:
         return self._device.upload(texels.read())
 
 
-def _paint(material: Material) -> kernel.Paint:
+def _paint(material: Material) -> kernel.MaterialParams:
     values: dict[str, Any] = {name: getattr(material, name) for name in SHARED_FIELDS}
     turn = math.radians(material.anisotropy_rotation)
     values["alpha_mode"] = get_args(AlphaMode).index(material.alpha_mode)
     values["transmission"] *= material.transmits
-    return kernel.Paint(
+    return kernel.MaterialParams(
         bump=(material.normal_scale, material.normal_scale, 0),
         clearcoat_bump=(material.clearcoat_normal_scale, material.clearcoat_normal_scale, 0),
         grain=(math.cos(turn), math.sin(turn), 0),

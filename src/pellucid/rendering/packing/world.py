@@ -14,10 +14,10 @@ from pellucid.kernel.geometry.bvh import Bvh
 from pellucid.kernel.material.albedo import ENTRIES, AlbedoJob, fill_albedo
 from pellucid.kernel.world import Light, World
 from pellucid.rendering.packing.emitters import Casters, emitting_triangles
-from pellucid.rendering.packing.environment import PackedSky
+from pellucid.rendering.packing.environment import PackedEnvironment
 from pellucid.rendering.packing.geometry import Geometry
 from pellucid.rendering.packing.lights import PackedLights
-from pellucid.rendering.packing.materials import Palette
+from pellucid.rendering.packing.materials import PackedMaterials
 from pellucid.rendering.packing.parts import Parts
 from pellucid.scene import lights as described
 from pellucid.scene.environment import Environment
@@ -40,7 +40,7 @@ class PackedWorld:
     def __init__(self, cpu: Cpu, device: Device, objects: list[Object]) -> None:
         self._cpu, self._device = cpu, device
         self.geometry = Geometry(cpu, device, objects)
-        self._palette = Palette(cpu, device)
+        self._palette = PackedMaterials(cpu, device)
         self._materials: list[Any] | None = None
         self._casters: Casters | None = None
         self._albedo: Memory | None = None
@@ -79,7 +79,7 @@ class PackedWorld:
         lighting = self.revision, list(lights), environment, exposure
         if lighting != self._lighting:
             if self._lighting[2:] != lighting[2:]:
-                self._sky = PackedSky(self._device, environment, exposure)
+                self._sky = PackedEnvironment(self._device, environment, exposure)
             if self._lighting[1:] != lighting[1:]:
                 self._lights = {}
             self._lighting, self._worlds = lighting, {}
@@ -95,7 +95,7 @@ class PackedWorld:
         world.sky = self._sky.record(self._rotation, with_blurs=fixed)
         return world
 
-    def _pack(self, lights: Sequence[described.Light], sky: PackedSky, exposure: float, fixed: bool) -> World:
+    def _pack(self, lights: Sequence[described.Light], sky: PackedEnvironment, exposure: float, fixed: bool) -> World:
         geometry, parts, upload, is_lit = self.geometry, self.parts, self._device.upload, bool(self.features & LIT)
         triangles = np.zeros(0, Light.dtype), np.zeros(0, np.int32)
         if is_lit:

@@ -37,7 +37,7 @@ class Film:
         self.guides = device.empty(Guide, capacity * has_guides)
         self._pixels, self.ratings = (
             device.empty(kernel.Pixel, self.pixel_count),
-            device.zeros(kernel.Rating, self.pixel_count),
+            device.zeros(kernel.PixelStats, self.pixel_count),
         )
         self._guide_totals = device.empty(Guide, self.pixel_count * has_guides)
         self._totals = device.zeros(u64, 3)

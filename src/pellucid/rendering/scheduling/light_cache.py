@@ -51,7 +51,7 @@ class StoredLight:
 
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._cache: kernel.LightCache | None = None
+        self._cache: kernel.IrradianceCache | None = None
         self._levels = range(0)
         self._rounds_so_far, self._coarsening, self._is_fixed = 0, 1, False
 
@@ -98,14 +98,14 @@ class StoredLight:
             # Which cells found no room would depend on the threads, so start again with fewer.
             self._coarsening, earlier = self._coarsening * (1 if earlier else 2), None
 
-    def _take_apart(self, cache: kernel.LightCache) -> None:
+    def _take_apart(self, cache: kernel.IrradianceCache) -> None:
         """Leaves each sample of the last cache only in the cell that it landed in."""
         table = self._device.upload(cache.packed())
         for level in reversed(self._levels[:-1]):
             self._device.launch(kernel.sum_upwards, kernel.FilterJob(table, level, undo=True), cache.grid.mask + 1)
 
-    def _empty_cache(self, grid: Grid, slots: int, cell_pixels: float, has_caustics: bool) -> kernel.LightCache:
-        return kernel.LightCache(
+    def _empty_cache(self, grid: Grid, slots: int, cell_pixels: float, has_caustics: bool) -> kernel.IrradianceCache:
+        return kernel.IrradianceCache(
             grid=grid.changed(keys=self._device.zeros(u64, slots), mask=slots - 1),
             census=self._device.zeros(int, 3),
             levels=self._device.zeros(int, slots),
@@ -133,7 +133,7 @@ class StoredLight:
             job.first_index = number * count % 2**32
             trace(count, PROBES)
 
-    def _filter(self, cache: kernel.LightCache, slots: int) -> bool:
+    def _filter(self, cache: kernel.IrradianceCache, slots: int) -> bool:
         """Returns whether the cells all had room."""
         census: Any = cache.census
         used, highest, lowest = census.read().tolist()

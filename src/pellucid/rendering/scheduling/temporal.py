@@ -80,7 +80,9 @@ class History:
         """The film's colours with their past, which they then become."""
         device, count = self._device, math.prod(shot.size)
         blended, kept = device.empty(Vec3, count), device.empty(Vec3, count)
-        blend = kernel.HistoryJob(_view_of(shot), picture=reconstruction.Dots(colors), blended=blended, kept=kept)
+        blend = kernel.HistoryJob(
+            _view_of(shot), picture=reconstruction.SampleImage(colors), blended=blended, kept=kept
+        )
         if self._past:
             blend.earlier_width, blend.earlier_height = self._past.shot.size
             blend = blend.changed(earlier_view=_view_of(self._past.shot), earlier=self._past.colors)
@@ -88,9 +90,9 @@ class History:
             head_start = MOVING_FRAMES if self._given.preset.fixed else 1
             blend.present = min(PRESENT_BIAS / (self._still_frames + head_start), 1)
         else:
-            room = device.empty(reconstruction.Dot, count), device.empty(float, count)
+            room = device.empty(reconstruction.WeightedColor, count), device.empty(float, count)
             layout = job.width, job.height, shot.chessboard, shot.exposure, job.offset_x, job.offset_y
-            picture = reconstruction.Dots(colors, *room, *layout)
+            picture = reconstruction.SampleImage(colors, *room, *layout)
             device.launch(reconstruction.fill_in, picture, count)
             blend = blend.changed(picture=picture, ratings=ratings, lengths=job.lengths, filters=not job.jitter)
         device.launch(kernel.refine if self._still_frames else kernel.reproject, blend, count)
