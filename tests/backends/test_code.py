@@ -16,19 +16,17 @@ from pellucid.backends.compiler import build
 from pellucid.backends.cpu.device import cpu_target
 from pellucid.backends.cuda import device as cuda
 from pellucid.dsl.language import Work
-from pellucid.kernel.features import DETERMINISTIC, INSTANCES, LAYERS, LIT, PHOTONS, PROBES, TEXTURES
-from pellucid.kernel.integrator.trace import trace
+from pellucid.kernel.features import DETERMINISTIC, INDIRECT_RAYS, INSTANCES, LAYERS, LIT, TEXTURES
+from pellucid.kernel.integrator.camera import trace_samples
 from tests.kernel.geometry.test_bvh import shoot
 
-EVERYTHING = INSTANCES | LIT | TEXTURES | LAYERS
+EVERYTHING = INSTANCES | LIT | TEXTURES | LAYERS | INDIRECT_RAYS
 TIERS = {
     "plain": 0,
-    "lit": LIT,
-    "textured": LIT | TEXTURES,
+    "lit": LIT | INDIRECT_RAYS,
+    "textured": LIT | INDIRECT_RAYS | TEXTURES,
     "everything": EVERYTHING,
-    "fixed": EVERYTHING | DETERMINISTIC,
-    "probes": EVERYTHING | PROBES,
-    "photons": EVERYTHING | PHOTONS,
+    "deterministic": EVERYTHING & ~INDIRECT_RAYS | DETERMINISTIC,
 }
 ELF_AARCH64 = 183
 
@@ -57,14 +55,16 @@ def assert_single_precision_ptx(kernel, features=0):
     assert ".extern" not in ptx  # The driver has no library to link with.
 
 
-@pytest.mark.parametrize("kernel", [each for each in kernels() if each is not trace], ids=lambda each: each.__name__)
+@pytest.mark.parametrize(
+    "kernel", [each for each in kernels() if each is not trace_samples], ids=lambda each: each.__name__
+)
 def test_every_kernel_compiles_to_single_precision_ptx(kernel):
-    assert_single_precision_ptx(kernel)
+    assert_single_precision_ptx(kernel, EVERYTHING)
 
 
 @pytest.mark.parametrize("tier", TIERS)
 def test_every_tier_of_the_tracer_compiles_to_single_precision_ptx(tier):
-    assert_single_precision_ptx(trace, TIERS[tier])
+    assert_single_precision_ptx(trace_samples, TIERS[tier])
 
 
 def test_gpus_before_ampere_get_none_of_its_instructions():
@@ -77,12 +77,14 @@ def test_gpus_before_ampere_get_none_of_its_instructions():
 
 
 def test_plain_glass_does_not_pay_for_other_materials():
-    sizes = [len(code_for(trace, cuda.TARGET, TIERS[tier])) for tier in ("plain", "lit", "textured", "everything")]
+    sizes = [
+        len(code_for(trace_samples, cuda.TARGET, TIERS[tier])) for tier in ("plain", "lit", "textured", "everything")
+    ]
     assert sizes == sorted(set(sizes))
 
 
 def test_the_tracer_compiles_for_aarch64():
-    code = code_for(trace, cpu_target("aarch64-unknown-linux-gnu", "generic", "+neon"))
+    code = code_for(trace_samples, cpu_target("aarch64-unknown-linux-gnu", "generic", "+neon"))
     assert code.startswith(b"\x7fELF")
     assert struct.unpack_from("<H", code, 18) == (ELF_AARCH64,)
 

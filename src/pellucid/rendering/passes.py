@@ -11,7 +11,7 @@ from pellucid.backends.dlpack import DeviceArray
 from pellucid.errors import SettingsError
 from pellucid.formats.passes import PASSES
 from pellucid.kernel.features import DETERMINISTIC, LAYERS, LIT
-from pellucid.kernel.integrator.labels import label
+from pellucid.kernel.integrator.labels import trace_labels
 from pellucid.kernel.integrator.passes import LabelJob, Passes
 from pellucid.rendering.next_frame import NextFrame, pack_inverses, pack_moves
 from pellucid.rendering.rays import Rays
@@ -30,7 +30,7 @@ def label_views(
     """The passes of a shot's pixels, as arrays that start with `shape`. They are made with a pinhole."""
     device, views, moves = shot.device, shot.views.copy(), []
     views["aperture"] = 0
-    job = LabelJob(shot.job().changed(views=device.upload(views)))
+    job = LabelJob(shot.trace_job().changed(views=device.upload(views)))
     if "motion" in shot.settings.passes:
         moves = pack_moves(device, shot.packed.geometry, objects, coming)
         job = job.changed(moves=moves[0], next_views=device.upload(next_views))
@@ -40,7 +40,7 @@ def label_views(
 def label_rays(shot: Shot, objects: Sequence[Object], rays: Rays, names: Sequence[str]) -> dict[str, DeviceArray]:
     """These passes of the rays, in the shot's world."""
     upload = shot.device.upload
-    job = LabelJob(shot.job(), origins=upload(rays.origins), directions=upload(rays.directions), has_rays=True)
+    job = LabelJob(shot.trace_job(), origins=upload(rays.origins), directions=upload(rays.directions), has_rays=True)
     return _label(shot, objects, rays.shape, names, job)
 
 
@@ -64,5 +64,5 @@ def _label(
     )
     # Labels take no light, but the layers of a material, which dim what passes it, come only with LIT.
     features = packed.features if packed.features & LAYERS else packed.features & ~LIT
-    device.launch(label, job, math.prod(shape), features | DETERMINISTIC)
+    device.launch(trace_labels, job, math.prod(shape), features | DETERMINISTIC)
     return {name: DeviceArray(device, memory, shapes[name]) for name, memory in memories.items()}

@@ -231,7 +231,7 @@ class Renderer:
         self._objects = [*self.scene.objects, *self._stage(settings.stage)]
         self._follow(self._objects)
         packed, preset = self._world, PRESETS[settings.quality]
-        world = packed.record(self.scene.lights, environment, settings.env_rotation, exposure, preset.fixed)
+        world = packed.record(self.scene.lights, environment, settings.env_rotation, exposure, preset.deterministic)
         views = pack_views(packed, cameras, settings.size, settings.aperture, self._focus(settings, cameras))
         return Shot(self._device, packed, world, views, settings, preset, exposure)
 

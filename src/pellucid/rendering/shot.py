@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from pellucid.backends.device import Device
 from pellucid.dsl.language import u64
 from pellucid.kernel.cache.hash_grid import Grid
-from pellucid.kernel.cache.irradiance_cache import IrradianceCache
-from pellucid.kernel.features import DETERMINISTIC
+from pellucid.kernel.features import DETERMINISTIC, INDIRECT_RAYS, LIT
+from pellucid.kernel.film.view import ALL_PIXELS, film_width
+from pellucid.kernel.integrator.camera import CameraJob
 from pellucid.kernel.integrator.ray import FOLLOW_ALL, FOLLOW_FIRST, FOLLOW_REFRACTED
-from pellucid.kernel.integrator.state import WHOLE, Policy, TraceJob, film_width
+from pellucid.kernel.integrator.roulette import ROULETTE
+from pellucid.kernel.integrator.state import SPLIT_LIMIT, Policy, TraceJob
 from pellucid.kernel.world import World
 from pellucid.rendering.packing.world import PackedWorld
 from pellucid.rendering.presets import Preset
@@ -28,7 +30,7 @@ class Shot:
     Attributes:
         views: A table of `View`. Their pictures, each of the settings' size, lie one under another.
         exposure: The scene's own, without the user's stops. It tells kernels what counts as bright.
-        chessboard: Which pixels are traced, as `kernel.integrator.state` has it.
+        chessboard: Which pixels are traced, as `kernel.film.view` has it.
     """
 
     device: Device
@@ -38,7 +40,7 @@ class Shot:
     settings: Settings
     preset: Preset
     exposure: float
-    chessboard: int = WHOLE
+    checkerboard: int = ALL_PIXELS
 
     @property
     def samples(self) -> int:
@@ -53,12 +55,13 @@ class Shot:
     @property
     def film_size(self) -> tuple[int, int]:
         """The same for the pixels that are traced."""
-        return film_width(self.size[0], self.chessboard), self.size[1]
+        return film_width(self.size[0], self.checkerboard), self.size[1]
 
     @property
     def features(self) -> int:
         """The variant of the tracing kernel that it needs."""
-        return self.packed.features | DETERMINISTIC * self.preset.fixed
+        features = self.packed.features
+        return features | (DETERMINISTIC if self.preset.deterministic else INDIRECT_RAYS if features & LIT else 0)
 
     def grid(self, cell_pixels: float) -> Grid:
         """A grid whose cells look this many pixels wide: from the one view, or from a typical one of many."""
@@ -69,28 +72,35 @@ class Shot:
             width, spread = np.median(widths + spreads * np.linalg.norm(eyes, axis=1)) / 2, 0
         return Grid(eye=eyes[0], width=width * cell_pixels, spread=spread * cell_pixels, exposure=self.exposure)
 
-    def job(self) -> TraceJob:
-        """The tracing kernel's arguments, without a film or any stored light."""
+    def trace_job(self) -> TraceJob:
+        """What the integrators share, without any stored light."""
         settings, preset = self.settings, self.preset
         policy = Policy(
-            least_weight=preset.least_weight,
+            split_threshold=preset.split_threshold,
+            split_limit=SPLIT_LIMIT,
+            cutoff=preset.split_threshold,
+            roulette=0.0 if preset.deterministic else ROULETTE,
             falloff=settings.falloff,
-            brightest=min(preset.brightest / self.exposure, 1e30),
+            indirect_clamp=min(preset.indirect_clamp / self.exposure, 1e30),
             sharpness=preset.filters_textures / self.samples,  # Many samples filter a texture themselves.
             follow=FOLLOW_RULES[settings.follow],
-            deepest=preset.deepest,
-            transparent=settings.transparent,
+            max_depth=preset.max_depth,
         )
         return TraceJob(
             self.world,
             policy,
-            IrradianceCache(Grid(exposure=self.exposure)),
             views=self.device.upload(self.views),
             rays=self.device.zeros(u64, 1),
             width=settings.size[0],
             height=settings.size[1],
             view_count=len(self.views),
-            chessboard=self.chessboard,
             seed=settings.seed * 0x9E3779B1 % 2**32,
-            jitter=self.samples > 1 or not preset.fixed,
+            exposure=self.exposure,
+        )
+
+    def camera_job(self) -> CameraJob:
+        """The same for camera samples, without a film."""
+        jitter = self.samples > 1 or not self.preset.deterministic
+        return CameraJob(
+            self.trace_job(), checkerboard=self.checkerboard, jitter=jitter, transparent=self.settings.transparent
         )

@@ -6,9 +6,9 @@ import pytest
 from pellucid import Material, Object, shapes
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.features import LAYERS, LIT, TEXTURES
-from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.material.bsdf import (
     BsdfSample,
+    ShadingFrame,
     diffuse_pdf,
     diffuse_weight,
     eval_base,
@@ -41,33 +41,32 @@ class LobeJob(Record):
 
 def bsdf_at(job):
     up = Vec3(0.0, 0.0, 1.0)
-    surface = Surface(normal=up, shading=up, coat_normal=up, grain=Vec3(1.0, 0.0, 0.0))
-    surface.paint = job.world.materials[0]
-    return make_bsdf(job.world.albedo, surface, job.view, job.eta, job.thin)
+    frame = ShadingFrame(up, up, Vec3(1.0, 0.0, 0.0))
+    return make_bsdf(job.viewrld.albedo, job.world.materials[0], frame, job.view, job.eta, job.thin)
 
 
 def sample_lobes(job: LobeJob, work: Work):
-    lobes = bsdf_at(job)
+    bsdf = bsdf_at(job)
     for i in work:
         first, second = job.given[i].x, job.given[i].y
-        sample_base(lobes, first, second, False, job.reflected[i], job.refracted[i])
-        job.matte[i], job.coat[i] = sample_diffuse(lobes, first, second), sample_coat(lobes, first, second, False)
+        sample_base(bsdf, first, second, False, job.reflected[i], job.refracted[i])
+        job.matte[i], job.coat[i] = sample_diffuse(bsdf, first, second), sample_coat(bsdf, first, second, False)
 
 
 def evaluate_lobes(job: LobeJob, work: Work):
     """Leaves each lobe's value where a sample has its weight."""
-    lobes = bsdf_at(job)
+    bsdf = bsdf_at(job)
     for i in work:
         light = job.given[i]
-        value, density = eval_base(lobes, light)
+        value, pdf = eval_base(bsdf, light)
         if light.z > 0.0:
-            job.reflected[i] = BsdfSample(light, density, value)
-            job.matte[i] = BsdfSample(light, diffuse_pdf(lobes, light))
-            job.matte[i].weight = diffuse_weight(lobes, light) * diffuse_pdf(lobes, light)
+            job.reflected[i] = BsdfSample(light, pdf, value)
+            job.matte[i] = BsdfSample(light, diffuse_pdf(bsdf, light))
+            job.matte[i].weight = diffuse_weight(bsdf, light) * diffuse_pdf(bsdf, light)
         else:
-            job.refracted[i] = BsdfSample(light, density, value)
-        coat, density = eval_coat(lobes, light)
-        job.coat[i] = BsdfSample(light, density, Vec3(coat))
+            job.refracted[i] = BsdfSample(light, pdf, value)
+        coat, pdf = eval_coat(bsdf, light)
+        job.coat[i] = BsdfSample(light, pdf, Vec3(coat))
 
 
 # A white material, the relative index, and its rough lobes.
@@ -92,7 +91,7 @@ def view(request):
 
 
 @pytest.fixture(scope="module", params=CASES)
-def lobes(request, backend, view):
+def bsdf(request, backend, view):
     """For each rough lobe, its samples and its values over the sphere."""
     material, eta, names = CASES[request.param]
     scene = packed(backend, [Object(shapes.box(), material)])
@@ -107,19 +106,19 @@ def noise_of(weights):
     return DEVIATIONS * weights.std(axis=0, dtype=float) / np.sqrt(COUNT)
 
 
-def test_samples_follow_the_density(lobes):
-    for samples, values in lobes:
+def test_samples_follow_the_density(bsdf):
+    for samples, values in bsdf:
         assert_distributed(samples["direction"][samples["weight"].any(axis=1)], values["density"], COUNT)
 
 
-def test_weights_average_to_the_integral_of_the_value(lobes):
+def test_weights_average_to_the_integral_of_the_value(bsdf):
     """Weighing both by the direction as well compares their shapes."""
-    for samples, values in lobes:
+    for samples, values in bsdf:
         weights = samples["weight"][:, :1] * np.insert(samples["direction"], 0, 1, axis=1)
         integrals = (values["weight"][:, 0] * SOLID_ANGLES) @ np.insert(DIRECTIONS, 0, 1, axis=1)
         assert (abs(weights.mean(axis=0, dtype=float) - integrals) < noise_of(weights) + QUADRATURE).all()
 
 
-def test_a_white_material_keeps_all_energy(lobes):
-    weights = sum(samples["weight"][:, 0] for samples, _ in lobes)
+def test_a_white_material_keeps_all_energy(bsdf):
+    weights = sum(samples["weight"][:, 0] for samples, _ in bsdf)
     assert weights.mean(dtype=float) == pytest.approx(1, abs=noise_of(weights) + TABULATED)

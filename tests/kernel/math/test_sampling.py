@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pellucid import Environment
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work, u32
 from pellucid.kernel.light.environment import band_pdf, eval_environment, sample_band, within_band
-from pellucid.kernel.math.sampler import Sequence, choose, sample_2d
+from pellucid.kernel.math.sampler import Sampler, choose, sample_2d
 from pellucid.kernel.world import World
 from tests.kernel.chi_square import DEVIATIONS, DIRECTIONS, assert_distributed
 from tests.kernel.launching import packed, run, world_of
@@ -25,7 +25,7 @@ class PairJob(Record):
 
 def draw_pairs(job: PairJob, work: Work):
     for i in work:
-        x, y = sample_2d(Sequence(job.seeds[i], job.indices[i]), job.dimension)
+        x, y = sample_2d(Sampler(job.seeds[i], job.indices[i]), job.dimension)
         job.x[i], job.y[i] = x, y
         job.chosen[i], job.reused[i] = choose(x, 0.25)
 
@@ -71,20 +71,20 @@ class SkyJob(Record):
     sampled: Buffer[Vec3]
     weight: Buffer[Vec3]
     looked_up: Buffer[Vec3]
-    density: Buffer[float]  # Of `numbers`, taken as a direction.
+    pdf: Buffer[float]  # Of `numbers`, taken as a direction.
 
 
 def sample_sky(job: SkyJob, work: Work):
-    sky, band = job.world.sky, job.world.lights.bands[job.band]
+    sky, band = job.world.lights.environment, job.world.lights.bands[job.band]
     for i in work:
-        direction, radiance, density = sample_band(sky, band, job.numbers[i].x, job.numbers[i].y)
-        job.sampled[i], job.weight[i] = direction, radiance / density
+        direction, radiance, pdf = sample_band(sky, band, job.numbers[i].x, job.numbers[i].y)
+        job.sampled[i], job.weight[i] = direction, radiance / pdf
         job.looked_up[i] = within_band(band, eval_environment(sky, direction, 0.0)) / band_pdf(sky, band, direction)
 
 
 def weigh_sky(job: SkyJob, work: Work):
     for i in work:
-        job.density[i] = band_pdf(job.world.sky, job.world.lights.bands[job.band], job.numbers[i])
+        job.pdf[i] = band_pdf(job.world.lights.environment, job.world.lights.bands[job.band], job.numbers[i])
 
 
 @pytest.mark.parametrize("rotation", [0, 37.5])
@@ -97,7 +97,7 @@ def test_the_sky_is_sampled_by_its_density(backend, sun, band, rotation):
     job = {"world": world_of(scene, Environment(pixels), rotation), "band": band}
     got = run(backend, sample_sky, count, numbers=rng.random((count, 3)), **job)
     # The sky's pole is +Y. With the test's pole there too, the steps of the density fall between its points.
-    density = run(backend, weigh_sky, len(DIRECTIONS), numbers=np.roll(DIRECTIONS, -1, axis=1), **job).density
-    assert_distributed(np.roll(got.sampled, 1, axis=1), density, count)
+    pdf = run(backend, weigh_sky, len(DIRECTIONS), numbers=np.roll(DIRECTIONS, -1, axis=1), **job).pdf
+    assert_distributed(np.roll(got.sampled, 1, axis=1), pdf, count)
     # Rounding moves a few directions into the next texel.
     assert_allclose(np.quantile(abs(got.looked_up - got.weight), 0.99) / got.weight.mean(), 0, atol=1e-3)

@@ -12,7 +12,7 @@ from pellucid.kernel.math.functions import clamp, length, log2
 MISSING = -1
 LONGEST_PROBE = 256  # Slots. A table that is not overfull never has so long a run.
 SLOPE_STEPS = 1023  # On either side of level.
-DEPTH_SHIFT = 0.382  # Of a cell. Planes at round coordinates would otherwise lie on the boundary of two cells.
+DEPTH_OFFSET = 0.382  # Of a cell. Planes at round coordinates would otherwise lie on the boundary of two cells.
 FLAT = 8  # In a patch's kind, above the axis and its sign.
 FLAT_DEPTHS, FLAT_SLOPES = 8.0, 8.0  # How much more finely flat patches are told apart.
 UNIT, SQUARE_UNIT, BRIGHTEST = 2.0**22, 2.0**16, 2.0**14  # Fixed point, in units of display white.
@@ -86,7 +86,7 @@ def depth_in(patch: Patch, level: int, column: int, row: int) -> float:
     """Where the plane crosses the centre of a column, in cells."""
     size = size_of(level)
     rise = patch.slope_u * ((column + 0.5) * size - patch.u) + patch.slope_v * ((row + 0.5) * size - patch.v)
-    return (patch.w + rise) * depth_steps(patch.kind, level) + DEPTH_SHIFT
+    return (patch.w + rise) * depth_steps(patch.kind, level) + DEPTH_OFFSET
 
 
 def column_of(patch: Patch, level: int) -> tuple[int, int]:

@@ -9,7 +9,7 @@ so that the noise of indirect light does not blur shadows or caustics.
 from pellucid.dsl.intrinsics import advance, atomic_add, atomic_max, floor, lane, maximum
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work, u32, u64
 from pellucid.kernel.cache.hash_grid import (
-    DEPTH_SHIFT,
+    DEPTH_OFFSET,
     MISSING,
     SLOPE_STEPS,
     Grid,
@@ -28,7 +28,12 @@ from pellucid.kernel.cache.hash_grid import (
 from pellucid.kernel.math.functions import TINY, average, clamp
 from pellucid.kernel.math.sampler import hash32
 
-DIRECT, BOUNCED, CAUSTIC, LAYERS = 0, 1, 2, 3  # Probes gather the first two, and photons bring the third.
+DIRECT_LAYER, INDIRECT_LAYER, CAUSTIC_LAYER, LAYER_COUNT = (
+    0,
+    1,
+    2,
+    3,
+)  # Probes gather the first two, and photons bring the third.
 COUNT, SUMS = 4, 5  # Of each layer: the four of `add_light`, and the number of samples.
 CELLS_USED, HIGHEST_LEVEL, LOWEST_LEVEL = 0, 1, 2  # In the census. The levels are kept as LEVEL_BIAS ± level.
 LEVEL_BIAS = 128
@@ -37,7 +42,7 @@ LEVEL_BIAS = 128
 INHERITED, INHERITED_IF_BOUNCED = 0.1, 0.6
 # Differences count as noise up to this many times the variance. The eye finds a false blotch far sooner than a
 # lost nuance, so these are well above the 1 that would minimise the error.
-DIRECT_DOUBT, BOUNCED_DOUBT, CAUSTIC_DOUBT = 2.2, 2.6, 2.4
+DIRECT_THRESHOLD, INDIRECT_THRESHOLD, CAUSTIC_THRESHOLD = 2.2, 2.6, 2.4
 FEW = 6.0  # Samples, which tell nothing of their own variance.
 LEAST_COVER = 0.2  # With less of the four nearest cells present than this, a look-up goes a level up.
 
@@ -54,7 +59,7 @@ class Estimate(Record):
     light: Vec3
     support: float  # How many samples it can draw on.
     variance: float  # Of one sample.
-    surprise: float  # The count times the squared difference from the level above.
+    residual: float  # The count times the squared difference from the level above.
     count: float
 
 
@@ -122,12 +127,12 @@ def open_cell(cache: IrradianceCache, patch: Patch, level: int) -> int:
 def centre_of(cache: IrradianceCache, slot: int, level: int) -> Patch:
     cell, plane, size = cache.cells[slot], u32(cache.planes[slot]), size_of(level)
     steps = Vec3(int(plane >> 21), int(plane >> 10 & 2047), int(plane & 1023)) * (1.0 / SLOPE_STEPS)
-    w = (cell.depth + clamp(steps.z, 0.002, 0.998) - DEPTH_SHIFT) / depth_steps(cell.kind, level)
+    w = (cell.depth + clamp(steps.z, 0.002, 0.998) - DEPTH_OFFSET) / depth_steps(cell.kind, level)
     return Patch((cell.column + 0.5) * size, (cell.row + 0.5) * size, w, steps.x - 1.0, steps.y - 1.0, cell.kind)
 
 
 def sums_of(cache: IrradianceCache, slot: int, layer: int) -> Buffer[u64]:
-    return advance(cache.sums, (slot * LAYERS + layer) * SUMS)
+    return advance(cache.sums, (slot * LAYER_COUNT + layer) * SUMS)
 
 
 def add_sample(cache: IrradianceCache, slot: int, layer: int, light: Vec3, shared_variance: float) -> None:
@@ -149,11 +154,11 @@ def interpolated(cache: IrradianceCache, patch: Patch, level: int) -> Blend:
         slot = find_cell(cache, patch, level, whole(u) + (corner & 1), whole(v) + (corner >> 1))
         if slot != MISSING:
             weight = (across if corner & 1 != 0 else 1.0 - across) * (down if corner > 1 else 1.0 - down)
-            layers = advance(cache.estimates, slot * LAYERS)
-            total.direct += layers[DIRECT].light * weight
-            total.bounced += layers[BOUNCED].light * weight
-            total.caustic += layers[CAUSTIC].light * weight
-            total.support, total.cover = total.support + layers[DIRECT].support * weight, total.cover + weight
+            layers = advance(cache.estimates, slot * LAYER_COUNT)
+            total.direct += layers[DIRECT_LAYER].light * weight
+            total.bounced += layers[INDIRECT_LAYER].light * weight
+            total.caustic += layers[CAUSTIC_LAYER].light * weight
+            total.support, total.cover = total.support + layers[DIRECT_LAYER].support * weight, total.cover + weight
     scale = 1.0 / max(total.cover, TINY)
     return Blend(total.direct * scale, total.cover, total.bounced * scale, total.support * scale, total.caustic * scale)
 
@@ -176,7 +181,7 @@ def sum_upwards(job: FilterJob, work: Work) -> None:
         if not job.undo:
             cache.cells[slot].parent = open_cell(cache, centre_of(cache, slot, job.level), job.level + 1)
         parent = cache.cells[slot].parent
-        for index in range(LAYERS * SUMS if parent != MISSING else 0):
+        for index in range(LAYER_COUNT * SUMS if parent != MISSING else 0):
             amount = sums_of(cache, slot, 0)[index]
             if amount != 0:
                 atomic_add(sums_of(cache, parent, 0), index, -amount if job.undo else amount)
@@ -188,14 +193,14 @@ def carry_over(job: CarryJob, work: Work) -> None:
     for old in work:
         level = earlier.levels[old] - LEVEL_BIAS
         counts = (
-            sums_of(earlier, old, DIRECT)[COUNT] + sums_of(earlier, old, CAUSTIC)[COUNT]
+            sums_of(earlier, old, DIRECT_LAYER)[COUNT] + sums_of(earlier, old, CAUSTIC_LAYER)[COUNT]
             if level != -LEVEL_BIAS
             else u64(0)
         )
         if float(counts) * job.kept < 1.0:
             continue
         slot = open_cell(job.cache, centre_of(earlier, old, level), level)
-        for layer in range(LAYERS if slot != MISSING else 0):
+        for layer in range(LAYER_COUNT if slot != MISSING else 0):
             sums = sums_of(earlier, old, layer)
             count = floor(float(sums[COUNT]) * job.kept)
             for index in range(SUMS):
@@ -219,26 +224,30 @@ def predict(job: FilterJob, work: Work) -> None:
             continue
         parent = cache.cells[slot].parent if job.level < cache.top_level else MISSING
         smooth = interpolated(cache, centre_of(cache, slot, job.level), job.level + 1)
-        for layer in range(LAYERS):
+        for layer in range(LAYER_COUNT):
             mean, deviations, count = mean_of(cache, slot, layer)
             estimate = Estimate(mean, count, deviations / max(count - 1.0, 1.0), 0.0, count)
             if parent != MISSING:
-                above = cache.estimates[parent * LAYERS + layer]
+                above = cache.estimates[parent * LAYER_COUNT + layer]
                 estimate.light = (
-                    smooth.direct if layer == DIRECT else smooth.bounced if layer == BOUNCED else smooth.caustic
+                    smooth.direct
+                    if layer == DIRECT_LAYER
+                    else smooth.bounced
+                    if layer == INDIRECT_LAYER
+                    else smooth.caustic
                 )
                 estimate.light = above.light if smooth.cover < LEAST_COVER else estimate.light
                 dimming = min(average(estimate.light) / max(average(above.light), TINY), 1.0)
                 inherited = (
                     above.variance
                     * dimming
-                    * (1.0 if count < FEW else INHERITED_IF_BOUNCED if layer == BOUNCED else INHERITED)
+                    * (1.0 if count < FEW else INHERITED_IF_BOUNCED if layer == INDIRECT_LAYER else INHERITED)
                 )
                 estimate.support, estimate.variance = above.support, max(estimate.variance, inherited)
-                estimate.surprise = count * average((mean - estimate.light) * (mean - estimate.light))
+                estimate.residual = count * average((mean - estimate.light) * (mean - estimate.light))
                 if count == 1.0:  # Nothing contradicts a lone outlier, so it must count as its own noise.
-                    estimate.variance = max(estimate.variance, estimate.surprise)
-            cache.estimates[slot * LAYERS + layer] = estimate
+                    estimate.variance = max(estimate.variance, estimate.residual)
+            cache.estimates[slot * LAYER_COUNT + layer] = estimate
 
 
 def correct(job: FilterJob, work: Work) -> None:
@@ -248,7 +257,7 @@ def correct(job: FilterJob, work: Work) -> None:
         if cache.levels[slot] != LEVEL_BIAS + job.level:
             continue
         patch, cell = centre_of(cache, slot, job.level), cache.cells[slot]
-        surprise, variance, count, cells = Vec3(0.0), Vec3(0.0), Vec3(0.0), 0.0  # A component for each layer.
+        residual, variance, count, cells = Vec3(0.0), Vec3(0.0), Vec3(0.0), 0.0  # A component for each layer.
         for index in range(9):
             other = (
                 slot
@@ -256,15 +265,18 @@ def correct(job: FilterJob, work: Work) -> None:
                 else find_cell(cache, patch, job.level, cell.column + index % 3 - 1, cell.row + index // 3 - 1)
             )
             if other != MISSING:
-                layers = advance(cache.estimates, other * LAYERS)
-                first, second, third = layers[DIRECT], layers[BOUNCED], layers[CAUSTIC]
-                surprise += Vec3(first.surprise, second.surprise, third.surprise)
+                layers = advance(cache.estimates, other * LAYER_COUNT)
+                first, second, third = layers[DIRECT_LAYER], layers[INDIRECT_LAYER], layers[CAUSTIC_LAYER]
+                residual += Vec3(first.residual, second.residual, third.residual)
                 variance += Vec3(first.variance, second.variance, third.variance)
                 count, cells = count + Vec3(first.count, second.count, third.count), cells + 1.0
-        doubt = Vec3(DIRECT_DOUBT, BOUNCED_DOUBT, CAUSTIC_DOUBT)
-        signal, noise = maximum(surprise - variance * doubt, 0.0) / maximum(count, 1.0), variance * doubt / cells
-        for layer in range(LAYERS):
+        threshold = Vec3(DIRECT_THRESHOLD, INDIRECT_THRESHOLD, CAUSTIC_THRESHOLD)
+        signal, noise = (
+            maximum(residual - variance * threshold, 0.0) / maximum(count, 1.0),
+            variance * threshold / cells,
+        )
+        for layer in range(LAYER_COUNT):
             mean, _, samples = mean_of(cache, slot, layer)
             strength = samples * lane(signal, layer)
-            estimate = cache.estimates[slot * LAYERS + layer]
+            estimate = cache.estimates[slot * LAYER_COUNT + layer]
             estimate.light += (mean - estimate.light) * (strength / (strength + lane(noise, layer) + TINY))

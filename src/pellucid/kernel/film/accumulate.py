@@ -1,12 +1,25 @@
-"""The film: sums samples into pixels, and rates how noisy and how dear each is."""
+"""Accumulates samples into pixels, with each pixel's variance and cost."""
 
 from math import sqrt
 
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
-from pellucid.kernel.integrator.state import Guide, Sample
-from pellucid.kernel.math.functions import average, clamp
+from pellucid.kernel.film.tonemap import display_level
+from pellucid.kernel.math.functions import average
 
 DARKEST = 0.03  # Of display white. Below it, noise is not taken to grow more visible.
+
+
+class Sample(Record):
+    color: Vec3
+    rays: float
+
+
+class Guide(Record):
+    """The denoiser's feature buffers, as seen through glass and in mirrors, weighted by throughput."""
+
+    albedo: Vec3
+    background: float
+    normal: Vec3
 
 
 class Pixel(Record):
@@ -19,17 +32,17 @@ class Pixel(Record):
 
 
 class PixelStats(Record):
-    """A pixel as it is displayed."""
+    """A pixel's statistics, in display units."""
 
     level: float
     variance: float  # Of one sample.
     rays: float  # For one sample.
-    doubt: float  # One over the count.
+    inverse_count: float
 
 
 class FilmJob(Record):
     pixels: Buffer[Pixel]
-    ratings: Buffer[PixelStats]
+    stats: Buffer[PixelStats]
     samples: Table[Sample]
     guides: Table[Guide]
     guide_totals: Buffer[Guide]
@@ -38,18 +51,18 @@ class FilmJob(Record):
     has_guides: bool
 
 
-def rate(job: FilmJob, pixel: Pixel) -> PixelStats:
+def pixel_stats(job: FilmJob, pixel: Pixel) -> PixelStats:
     mean = average(pixel.total) / pixel.count * job.exposure
     variance = max(pixel.squares / pixel.count - mean * mean, 0.0) * (pixel.count / max(pixel.count - 1.0, 1.0))
     if mean - 2.0 * sqrt(variance / pixel.count) > 1.0:
         variance = 0.0  # It is white however it comes out.
-    level = sqrt(clamp(mean, 0.0, 1.0))
+    level = display_level(mean)
     return PixelStats(
         level, min(variance * 0.25 / max(mean, DARKEST), 4.0), pixel.rays / pixel.count, 1.0 / pixel.count
     )
 
 
-def develop(job: FilmJob, work: Work) -> None:
+def accumulate(job: FilmJob, work: Work) -> None:
     """Adds each pixel's new samples, in order."""
     for index in work:
         pixel = job.pixels[index]
@@ -64,7 +77,7 @@ def develop(job: FilmJob, work: Work) -> None:
             pixel.total, pixel.squares, pixel.rays = pixel.total + total, pixel.squares + squares, pixel.rays + rays
             pixel.count += pixel.tasks
             job.colors[index] = pixel.total / pixel.count
-            job.ratings[index] = rate(job, pixel)
+            job.stats[index] = pixel_stats(job, pixel)
             if job.has_guides:
                 add_guide(job.guide_totals[index], seen)
 

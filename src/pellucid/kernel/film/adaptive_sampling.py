@@ -1,7 +1,7 @@
-"""Plans a round of samples: how many each pixel gets, and in what order they are traced.
+"""Adaptive sampling: how many samples each pixel gets in a round, and in what order they are traced.
 
 If a pixel's own samples decided how many more it gets, its mean would be biased towards those that look calm. So
-its share is judged from its neighbours, and only twice: first from those on its own colour of a chessboard, then
+its share is judged from its neighbours, and only twice: first from those on its own colour of a checkerboard, then
 from those on the other. Nothing that a pixel's samples have swayed is then ever consulted about it.
 
 Tiles whose samples take many rays go first, so that a round does not end with a few threads walking long trees. That
@@ -17,7 +17,7 @@ from pellucid.kernel.math.sampler import hash32, unit_float
 
 TILE_WIDTH, TILE_HEIGHT = 8, 4  # Pixels whose samples are traced one after another.
 CLASSES = 9  # Each has half the rays of the one before.
-REACH, BESIDE = 2, 0.5  # How many tiles away a dear one counts, and for how much.
+REACH, BESIDE = 2, 0.5  # How many tiles away a costly one counts, and for how much.
 GROUP = 256  # Tiles, whose starts one thread sums up.
 SHORTFALL, NEED, TASKS = 0, 1, 2  # The totals.
 FIXED_POINT = 2.0**16
@@ -25,19 +25,19 @@ EDGE_WEIGHT = 0.25  # How much a step between neighbours suggests noise that few
 LEAST_NOISE = 1e-6  # A variance, in display units. No pixel is thought calmer than this, so none is starved.
 FAR_WEIGHT = 0.25
 SAMPLE_COST = 6.0  # In rays, for a pair of samples, beyond the rays that they trace.
-NEED_EXPONENT = 0.4  # A half is best for independent samples. Well-spread ones converge sooner.
+NEED_EXPONENT = 0.4  # A half is best for independent samples. Stratified ones converge sooner.
 
 
 class Tile(Record):
-    rays: float  # For a sample of its dearest pixel.
+    rays: float  # For a sample of its costliest pixel.
     tasks: int
     rank: int  # Its class.
     start: int  # Of its tasks, among those of its class and its group.
 
 
-class PlanJob(Record):
+class AdaptiveJob(Record):
     pixels: Buffer[Pixel]
-    ratings: Table[PixelStats]
+    stats: Table[PixelStats]
     needs: Buffer[float]
     totals: Buffer[u64]
     tiles: Buffer[Tile]
@@ -57,7 +57,7 @@ class PlanJob(Record):
     seed: u32
 
 
-def neighbour(job: PlanJob, x: int, y: int, across: int, down: int) -> int:
+def neighbour(job: AdaptiveJob, x: int, y: int, across: int, down: int) -> int:
     """Beyond the edge of the picture, the neighbour on the other side."""
     x = x + across if 0 <= x + across < job.width else max(min(x - across, job.width - 1), 0)
     y = y + down if 0 <= y + down < job.height else max(min(y - down, job.height - 1), 0)
@@ -73,8 +73,8 @@ def neighbour_step(stage: int, pair: int) -> tuple[int, int, float]:
     return (across, down, weight) if pair & 1 == 0 else (-down, across, weight)
 
 
-def weigh(job: PlanJob, work: Work) -> None:
-    """Finds each pixel's need: more for noise, and less for samples that take many rays."""
+def estimate_needs(job: AdaptiveJob, work: Work) -> None:
+    """Each pixel's ideal share of the samples, which grows with its variance and falls with its cost."""
     total = u64(0)
     for index in work:
         x, y = index % job.width, index // job.width
@@ -82,11 +82,11 @@ def weigh(job: PlanJob, work: Work) -> None:
         for pair in range(4 if job.stage == 0 else 6):
             across, down, weight = neighbour_step(job.stage, pair)
             one, other = (
-                job.ratings[neighbour(job, x, y, across, down)],
-                job.ratings[neighbour(job, x, y, -across, -down)],
+                job.stats[neighbour(job, x, y, across, down)],
+                job.stats[neighbour(job, x, y, -across, -down)],
             )
             step = one.level - other.level
-            edge = EDGE_WEIGHT * step * step * (one.doubt + other.doubt)
+            edge = EDGE_WEIGHT * step * step * (one.inverse_count + other.inverse_count)
             variance += weight * (one.variance + other.variance + edge + LEAST_NOISE)
             rays += weight * (one.rays + other.rays + SAMPLE_COST)
         job.needs[index] = power(variance / rays, NEED_EXPONENT)
@@ -94,21 +94,21 @@ def weigh(job: PlanJob, work: Work) -> None:
     atomic_add(job.totals, NEED, total)
 
 
-def shortfall(job: PlanJob, index: int) -> float:
+def shortfall(job: AdaptiveJob, index: int) -> float:
     """How many samples a pixel lacks of its share."""
     share = job.needs[index] * (job.goal * (FIXED_POINT * FIXED_POINT) / float(job.totals[NEED]))
     return max(share - job.pixels[index].count, 0.0)
 
 
-def sum_shortfalls(job: PlanJob, work: Work) -> None:
+def sum_shortfalls(job: AdaptiveJob, work: Work) -> None:
     total = u64(0)
     for index in work:
         total += u64(shortfall(job, index) * FIXED_POINT + 1.0)
     atomic_add(job.totals, SHORTFALL, total)
 
 
-def count_tiles(job: PlanJob, work: Work) -> None:
-    """Counts each tile's samples, and finds its dearest pixel."""
+def count_tiles(job: AdaptiveJob, work: Work) -> None:
+    """Counts each tile's samples, and finds its costliest pixel."""
     scale = job.budget * FIXED_POINT / max(float(job.totals[SHORTFALL]), 1.0)
     for tile in work:
         left, top = tile % job.tiles_across * TILE_WIDTH, tile // job.tiles_across * TILE_HEIGHT
@@ -117,7 +117,7 @@ def count_tiles(job: PlanJob, work: Work) -> None:
         for row in range(height):
             first = (top + row) * job.width + left
             for index in range(first, first + width):
-                rays = max(rays, job.ratings[index].rays)
+                rays = max(rays, job.stats[index].rays)
                 if job.even == 0:
                     pixel, chance = job.pixels[index], unit_float(hash32(job.seed + u32(index)))
                     pixel.first_task, pixel.tasks = count, int(shortfall(job, index) * scale + chance)
@@ -125,8 +125,8 @@ def count_tiles(job: PlanJob, work: Work) -> None:
         job.tiles[tile] = Tile(rays, count)
 
 
-def rank_tiles(job: PlanJob, work: Work) -> None:
-    """Classes each tile. A long tree often lies just beside the dear tiles, on an outline or where glass has moved."""
+def rank_tiles(job: AdaptiveJob, work: Work) -> None:
+    """Classes each tile. A long tree often lies just beside costly tiles, on an outline or where glass has moved."""
     for tile in work:
         rays = job.tiles[tile].rays
         for down in range(-REACH, REACH + 1):
@@ -136,7 +136,7 @@ def rank_tiles(job: PlanJob, work: Work) -> None:
         job.tiles[tile].rank = CLASSES - 1 - int(clamp(log2(rays), 0.0, CLASSES - 1.0))
 
 
-def sum_groups(job: PlanJob, work: Work) -> None:
+def sum_groups(job: AdaptiveJob, work: Work) -> None:
     """Counts the tasks of each class in each group."""
     for item in work:
         rank, first, count = item // job.group_count, item % job.group_count * GROUP, 0
@@ -147,8 +147,8 @@ def sum_groups(job: PlanJob, work: Work) -> None:
         job.counts[item] = count
 
 
-def place_groups(job: PlanJob, work: Work) -> None:
-    """Turns those counts into starts. It has one item."""
+def place_groups(job: AdaptiveJob, work: Work) -> None:
+    """Exclusive prefix sum of those counts, run on one thread."""
     for _ in work:
         total = 0
         for index in range(CLASSES * job.group_count):
@@ -156,7 +156,7 @@ def place_groups(job: PlanJob, work: Work) -> None:
         job.totals[TASKS] = u64(total)
 
 
-def list_tasks(job: PlanJob, work: Work) -> None:
+def list_tasks(job: AdaptiveJob, work: Work) -> None:
     """Lists each pixel's samples in their places."""
     for index in work:
         x, y, pixel = index % job.width, index // job.width, job.pixels[index]

@@ -1,10 +1,8 @@
-"""What comes before and after the denoiser: its guides, and the check that it has removed only noise."""
-
-from math import sqrt
+"""The denoiser's guide images, and the check that it has removed only noise."""
 
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
-from pellucid.kernel.film.accumulate import PixelStats
-from pellucid.kernel.integrator.state import Guide
+from pellucid.kernel.film.accumulate import Guide, PixelStats
+from pellucid.kernel.film.tonemap import display_level
 from pellucid.kernel.math.functions import average, clamp
 
 NOISE_ALLOWANCE = 2.0  # Few samples mostly understate their variance.
@@ -15,7 +13,7 @@ AREA = (2 * REACH + 1) ** 2
 
 class GuideJob(Record):
     totals: Table[Guide]
-    ratings: Table[PixelStats]
+    stats: Table[PixelStats]
     albedo: Buffer[Vec3]
     normal: Buffer[Vec3]
     alpha: Buffer[float]
@@ -34,23 +32,23 @@ class CheckJob(Record):
 
 def average_guides(job: GuideJob, work: Work) -> None:
     for index in work:
-        total, rating = job.totals[index], job.ratings[index]
-        job.albedo[index], job.normal[index] = total.albedo * rating.doubt, total.normal * rating.doubt
-        job.alpha[index] = clamp(1.0 - total.background * rating.doubt, 0.0, 1.0)
-        job.noise[index] = rating.variance * rating.doubt
+        total, stats = job.totals[index], job.stats[index]
+        job.albedo[index], job.normal[index] = total.albedo * stats.inverse_count, total.normal * stats.inverse_count
+        job.alpha[index] = clamp(1.0 - total.background * stats.inverse_count, 0.0, 1.0)
+        job.noise[index] = stats.variance * stats.inverse_count
 
 
-def level_of(job: CheckJob, color: Vec3) -> float:
-    return sqrt(clamp(average(color) * job.exposure, 0.0, 1.0))
+def brightness(job: CheckJob, color: Vec3) -> float:
+    return display_level(average(color) * job.exposure)
 
 
 def measure_changes(job: CheckJob, work: Work) -> None:
     for index in work:
-        change = level_of(job, job.smooth[index]) - level_of(job, job.colors[index])
+        change = brightness(job, job.smooth[index]) - brightness(job, job.colors[index])
         job.changes[index] = change * change
 
 
-def hold_to_noise(job: CheckJob, work: Work) -> None:
+def limit_to_noise(job: CheckJob, work: Work) -> None:
     """Takes back as much of each change as noise does not explain, which keeps what was exact."""
     for index in work:
         x, row = index % job.width, index // job.width

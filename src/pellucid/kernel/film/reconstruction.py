@@ -1,26 +1,26 @@
-"""Makes a whole, smooth picture of a moving frame's samples.
+"""Spatial reconstruction of a moving frame: checkerboard resolve, then an edge-directed filter.
 
-Those may cover only one colour of a chessboard. Each pixel between them takes the two neighbours that agree best.
+Those may cover only one colour of a checkerboard. Each pixel between them takes the two neighbours that agree best.
 Then each is averaged along the line or edge that it lies on, which joins the dashes that thin reflections break into.
 """
 
 from math import sqrt
 
-from pellucid.dsl.intrinsics import minimum, root
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
-from pellucid.kernel.integrator.state import WHOLE, film_width, is_traced
+from pellucid.kernel.film.tonemap import display_level
+from pellucid.kernel.film.view import ALL_PIXELS, film_width, is_traced
 from pellucid.kernel.math.functions import LN_2, TINY, average, max_component, mix
 
 BRIGHT = 1.5  # Times display white. Brighter samples count for less, or each would smear its light over its neighbours.
 LEAST_STEP = 0.01  # A squared difference, as it is displayed, that still counts as agreement.
 # Halvings of a sample's weight at one pixel from the centre: as a rule, where large trees alias, and along a line.
-SHARP, SOFT, ALONG = 3.6, 1.4, 0.15
+NARROW, WIDE, ALONG = 3.6, 1.4, 0.15
 LEAST_SLOPES = 1e-4  # Fainter lines are not followed.
 REACH = 2  # Pixels.
 
 
 class WeightedColor(Record):
-    """A pixel with a colour of its own."""
+    """A colour, premultiplied by the weight that holds fireflies back (Karis 2014)."""
 
     weighted: Vec3
     weight: float
@@ -28,11 +28,11 @@ class WeightedColor(Record):
 
 class SampleImage(Record):
     samples: Table[Vec3]  # As the film has them.
-    dots: Buffer[WeightedColor]
+    weighted_colors: Buffer[WeightedColor]
     levels: Buffer[float]  # Brightness as it is displayed.
     width: int
     height: int
-    chessboard: int
+    checkerboard: int
     exposure: float
     offset_x: float  # Of the samples from the centres of their pixels.
     offset_y: float
@@ -44,11 +44,11 @@ def soft_weight(picture: SampleImage, color: Vec3) -> float:
 
 def on_film(picture: SampleImage, x: int, y: int) -> int:
     """The film's pixel for this one, or for its neighbour in the row."""
-    return y * film_width(picture.width, picture.chessboard) + (x if picture.chessboard == WHOLE else x >> 1)
+    return y * film_width(picture.width, picture.checkerboard) + (x if picture.checkerboard == ALL_PIXELS else x >> 1)
 
 
 def shown(picture: SampleImage, color: Vec3) -> Vec3:
-    return root(minimum(abs(color) * picture.exposure, 1.0))
+    return display_level(abs(color) * picture.exposure)
 
 
 def pair(picture: SampleImage, x: int, y: int, across: int, down: int) -> tuple[Vec3, float]:
@@ -61,25 +61,25 @@ def pair(picture: SampleImage, x: int, y: int, across: int, down: int) -> tuple[
     return (one + other) * 0.5, step * step + LEAST_STEP
 
 
-def fill_in(picture: SampleImage, work: Work) -> None:
+def resolve_checkerboard(picture: SampleImage, work: Work) -> None:
     """Gives each pixel a colour."""
     for index in work:
         x, y = index % picture.width, index // picture.width
         color = picture.samples[on_film(picture, x, y)]
-        if not is_traced(x, y, picture.chessboard):
+        if not is_traced(x, y, picture.checkerboard):
             (in_row, row_step), (in_column, column_step) = pair(picture, x, y, 1, 0), pair(picture, x, y, 0, 1)
             color = mix(in_row, in_column, row_step / (row_step + column_step))
         weight = soft_weight(picture, color)
-        picture.dots[index] = WeightedColor(color * weight, weight)
-        picture.levels[index] = sqrt(min(abs(average(color)) * picture.exposure, 1.0))
+        picture.weighted_colors[index] = WeightedColor(color * weight, weight)
+        picture.levels[index] = display_level(abs(average(color)) * picture.exposure)
 
 
 def beside(picture: SampleImage, x: int, y: int) -> int:
     return min(max(y, 0), picture.height - 1) * picture.width + min(max(x, 0), picture.width - 1)
 
 
-def slopes_about(picture: SampleImage, x: int, y: int) -> tuple[float, float, float]:
-    """The sums of the products of the brightness's slopes: across by across, across by down, and down by down."""
+def structure_tensor(picture: SampleImage, x: int, y: int) -> tuple[float, float, float]:
+    """The structure tensor of the brightness: xx, xy and yy."""
     xx, xy, yy, levels = 0.0, 0.0, 0.0, picture.levels
     for row in range(y - REACH, y + REACH):
         upper, lower = levels[beside(picture, x - REACH, row)], levels[beside(picture, x - REACH, row + 1)]
@@ -92,8 +92,8 @@ def slopes_about(picture: SampleImage, x: int, y: int) -> tuple[float, float, fl
     return xx, xy, yy
 
 
-def bell(halvings: float) -> float:
-    """About 2 to the power of minus that."""
+def gaussian(halvings: float) -> float:
+    """A Gaussian's weight: about 2 to the power of -halvings."""
     base = max(1.0 - halvings * (LN_2 / 8), 0.0)
     squared = base * base
     return (squared * squared) * (squared * squared)
@@ -101,17 +101,17 @@ def bell(halvings: float) -> float:
 
 def smoothed(picture: SampleImage, x: int, y: int, aliasing: float) -> Vec3:
     """The colour at a pixel's centre. `aliasing` is from 0 to 1."""
-    xx, xy, yy = slopes_about(picture, x, y)
-    bias, round_sharpness = sqrt((xx - yy) * (xx - yy) + 4.0 * xy * xy), mix(SHARP, SOFT, aliasing)
+    xx, xy, yy = structure_tensor(picture, x, y)
+    bias, round_sharpness = sqrt((xx - yy) * (xx - yy) + 4.0 * xy * xy), mix(NARROW, WIDE, aliasing)
     straightness = sqrt(bias / (xx + yy + LEAST_SLOPES))
-    along, athwart = mix(round_sharpness, ALONG, straightness), mix(round_sharpness, SHARP, straightness)
-    mean, turn = 0.5 * (along + athwart), (athwart - along) / max(bias, TINY)
+    alpha_x, athwart = mix(round_sharpness, ALONG, straightness), mix(round_sharpness, NARROW, straightness)
+    mean, turn = 0.5 * (alpha_x + athwart), (athwart - alpha_x) / max(bias, TINY)
     for_x, for_both, for_y = mean + 0.5 * turn * (xx - yy), 2.0 * turn * xy, mean - 0.5 * turn * (xx - yy)
     total, weights, reach = Vec3(0.0), 0.0, REACH if straightness > 0.3 else 1
     for down in range(-reach, reach + 1):
         for across in range(-reach, reach + 1):
-            dot = picture.dots[beside(picture, x + across, y + down)]
+            texel = picture.weighted_colors[beside(picture, x + across, y + down)]
             apart_x, apart_y = across + picture.offset_x, down + picture.offset_y
-            share = bell((for_x * apart_x + for_both * apart_y) * apart_x + for_y * apart_y * apart_y)
-            total, weights = total + dot.weighted * share, weights + dot.weight * share
+            share = gaussian((for_x * apart_x + for_both * apart_y) * apart_x + for_y * apart_y * apart_y)
+            total, weights = total + texel.weighted * share, weights + texel.weight * share
     return total / weights

@@ -1,16 +1,14 @@
-"""Blends a frame with those before it.
+"""Temporal accumulation: blends a frame with its history.
 
-Each pixel looks up its past where the point that it shows used to be: the end of the main line of its tree, unfolded
-through the mirrors, or the solid that bends that line. What it finds there is held to the colours that now surround
-the pixel, so that nothing which has moved or been bent aside leaves a ghost.
+Each pixel is reprojected by its virtual depth: the length of its tree's main path, unfolded through mirrors, as far as
+the first solid. The history is clipped to the variance of the pixel's neighbourhood (Salvi 2016), against ghosting.
 """
 
 from pellucid.dsl.intrinsics import floor, maximum, minimum, root
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.film.accumulate import PixelStats
 from pellucid.kernel.film.reconstruction import SampleImage, beside, on_film, smoothed, soft_weight
-from pellucid.kernel.integrator.cast import pixel_of, through_pixel
-from pellucid.kernel.integrator.state import View
+from pellucid.kernel.film.view import View, pixel_of, through_pixel
 from pellucid.kernel.math.functions import FAR, mix, normalized
 
 STILL_LEEWAY, MOVING_LEEWAY = 1.3, 0.7  # Standard deviations of its surroundings by which the past may differ.
@@ -20,12 +18,12 @@ BENT_PAST, GLITTERING_PAST = 0.15, 0.8
 LARGE_TREE = 20.0  # Rays.
 
 
-class HistoryJob(Record):
+class TemporalJob(Record):
     view: View
     earlier_view: View
     picture: SampleImage
-    ratings: Table[PixelStats]
-    lengths: Table[float]
+    stats: Table[PixelStats]
+    depths: Table[float]
     earlier: Table[Vec3]
     blended: Buffer[Vec3]
     kept: Buffer[Vec3]  # The same again, since the user may write to the frame.
@@ -35,24 +33,24 @@ class HistoryJob(Record):
     filters: bool  # Whether the frame has at most one sample a pixel, which its neighbours must smooth.
 
 
-def refine(job: HistoryJob, work: Work) -> None:
-    """For a view that has not changed."""
+def refine(job: TemporalJob, work: Work) -> None:
+    """A running mean, for a view that has not changed."""
     for index in work:
         color = job.earlier[index] + (job.picture.samples[index] - job.earlier[index]) * job.present
         job.blended[index], job.kept[index] = color, color
 
 
-def reproject(job: HistoryJob, work: Work) -> None:
-    """For one that has. The picture must have been filled in."""
+def reproject(job: TemporalJob, work: Work) -> None:
+    """For a view that has changed. The checkerboard must have been resolved."""
     picture = job.picture
     for index in work:
         x, y = index % picture.width, index // picture.width
-        length, aliasing = job.lengths[on_film(picture, x, y)], aliasing_at(job, x, y)
+        length, aliasing = job.depths[on_film(picture, x, y)], aliasing_at(job, x, y)
         color = smoothed(picture, x, y, aliasing) if job.filters else picture.samples[index]
         place = earlier_place(job, x + 0.5, y + 0.5, abs(length))
         if 0.0 <= place.x < job.earlier_width and 0.0 <= place.y < job.earlier_height:
             speed = min(abs(place.x - x - 0.5) + abs(place.y - y - 0.5), 1.0)
-            low, high = surroundings(picture, x, y, mix(STILL_LEEWAY, MOVING_LEEWAY, speed))
+            low, high = neighbourhood_bounds(picture, x, y, mix(STILL_LEEWAY, MOVING_LEEWAY, speed))
             past = minimum(maximum(resampled(job, place.x, place.y), minimum(low, color)), maximum(high, color))
             share = mix(STILL_PAST, MOVING_PAST, speed)
             share *= mix(BENT_PAST, GLITTERING_PAST, aliasing) if length <= 0.0 else 1.0
@@ -61,27 +59,27 @@ def reproject(job: HistoryJob, work: Work) -> None:
         job.blended[index], job.kept[index] = color, color
 
 
-def aliasing_at(job: HistoryJob, x: int, y: int) -> float:
+def aliasing_at(job: TemporalJob, x: int, y: int) -> float:
     """From 0 to 1. The larger the trees, the more of what they show is finer than a pixel."""
     rays = 0.0
     for down in range(3):
-        rays += job.ratings[on_film(job.picture, x, min(max(y + down - 1, 0), job.picture.height - 1))].rays
+        rays += job.stats[on_film(job.picture, x, min(max(y + down - 1, 0), job.picture.height - 1))].rays
     return min(rays / (3 * LARGE_TREE), 1.0) if job.filters else 0.0
 
 
-def surroundings(picture: SampleImage, x: int, y: int, deviations: float) -> tuple[Vec3, Vec3]:
-    """The least and the most that a pixel's past may be."""
+def neighbourhood_bounds(picture: SampleImage, x: int, y: int, deviations: float) -> tuple[Vec3, Vec3]:
+    """The box that a pixel's history is clipped to."""
     sums, squares, weights = Vec3(0.0), Vec3(0.0), 0.0
     for neighbour in range(9):
-        dot = picture.dots[beside(picture, x + neighbour % 3 - 1, y + neighbour // 3 - 1)]
-        sums, squares = sums + dot.weighted, squares + dot.weighted * (dot.weighted * (1.0 / dot.weight))
-        weights += dot.weight
+        texel = picture.weighted_colors[beside(picture, x + neighbour % 3 - 1, y + neighbour // 3 - 1)]
+        sums, squares = sums + texel.weighted, squares + texel.weighted * (texel.weighted * (1.0 / texel.weight))
+        weights += texel.weight
     mean = sums / weights
     leeway = root(maximum(squares / weights - mean * mean, 0.0)) * deviations
     return maximum(mean - leeway, 0.0), mean + leeway
 
 
-def earlier_place(job: HistoryJob, x: float, y: float, length: float) -> Vec3:
+def earlier_place(job: TemporalJob, x: float, y: float, length: float) -> Vec3:
     origin, ahead = through_pixel(job.view, x, y)
     point = job.view.eye + origin + ahead * job.view.near + normalized(ahead) * min(length, 1e15)
     return pixel_of(job.earlier_view, point, ahead, length < 0.5 * FAR)
@@ -93,7 +91,7 @@ def cubic_weight(distance: float) -> float:
     return 1.0 + d * d * (1.5 * d - 2.5) if d < 1.0 else 2.0 + d * (-4.0 + d * (2.5 - 0.5 * d))
 
 
-def resampled(job: HistoryJob, x: float, y: float) -> Vec3:
+def resampled(job: TemporalJob, x: float, y: float) -> Vec3:
     left, top, total = int(floor(x - 1.5)), int(floor(y - 1.5)), Vec3(0.0)
     for down in range(4):
         row, line = min(max(top + down, 0), job.earlier_height - 1) * job.earlier_width, Vec3(0.0)

@@ -1,8 +1,8 @@
 """From linear light to the bytes that a display shows."""
 
-from pellucid.dsl.intrinsics import lane
+from pellucid.dsl.intrinsics import lane, root
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work, u8
-from pellucid.kernel.math.functions import clamp, max_component, min_component, power
+from pellucid.kernel.math.functions import Number, clamp, max_component, min_component, to_srgb
 
 NO_CURVE, NEUTRAL, FILMIC = 0, 1, 2
 BRIGHTEST = 1e9  # Far into white, and its square still fits in float32.
@@ -17,6 +17,11 @@ class DisplayJob(Record):
     channels: int  # With 4, premultiplied colour becomes straight RGBA.
     exposure: float
     curve: int
+
+
+def display_level(exposed: Number) -> Number:
+    """About how bright exposed light looks, from 0 to 1: a gamma of 2. Noise and edges are measured in this."""
+    return root(clamp(exposed, 0.0, 1.0))
 
 
 def neutral(light: Vec3) -> Vec3:
@@ -36,10 +41,6 @@ def filmic(light: Vec3) -> Vec3:
     """Narkowicz's fit to the ACES curve, with more contrast and a longer shoulder."""
     x = light * 0.6
     return x * (2.51 * x + 0.03) / (x * (2.43 * x + 0.59) + 0.14)
-
-
-def to_srgb(linear: float) -> float:
-    return linear * 12.92 if linear <= 0.0031308 else 1.055 * power(linear, 1 / 2.4) - 0.055
 
 
 def tabulate(job: DisplayJob, work: Work) -> None:

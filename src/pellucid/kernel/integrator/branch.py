@@ -1,15 +1,15 @@
-"""The heart of the method: at a hit, the reflected and the refracted ray, and which of them are followed."""
+"""Branch, the heart of the method: the reflected and the refracted ray of a hit, and which of them are followed."""
+
+from math import sqrt
 
 from pellucid.dsl.intrinsics import assign, copy, uses
-from pellucid.dsl.language import Buffer, Vec3
-from pellucid.kernel.features import LAYERS, LIT, PHOTONS
-from pellucid.kernel.integrator.cache_lookup import traced_share
+from pellucid.dsl.language import Buffer
+from pellucid.kernel.features import INDIRECT_RAYS, LAYERS, LIT
 from pellucid.kernel.integrator.ray import (
     AIMED,
     BLURRED,
     BOUNCE_SHIFT,
     DEPTH_SHIFT,
-    FOCUSED,
     FOLLOW_ALL,
     FOLLOW_FIRST,
     FOLLOW_NONE,
@@ -17,170 +17,171 @@ from pellucid.kernel.integrator.ray import (
     INDIRECT,
     MOST_BOUNCES,
     REFLECTED,
-    SHARP,
     TURNED,
     Ray,
     bounces_of,
     follow_rule,
-    has,
+    is_deterministic,
     is_indirect,
     set_follow_rule,
 )
-from pellucid.kernel.integrator.shade import guide
-from pellucid.kernel.integrator.state import SCATTER, PathState, TraceJob, divide, follow, is_deterministic, numbers
+from pellucid.kernel.integrator.roulette import follow, split_or_roulette
+from pellucid.kernel.integrator.state import SCATTER, PathState, TraceJob, bounce_sample
 from pellucid.kernel.integrator.surface import Surface, spawn_ray
+from pellucid.kernel.light.records import CAUSTIC, SHARP
 from pellucid.kernel.material.bsdf import (
     Bsdf,
     BsdfSample,
     diffuse_albedo,
-    heft,
     is_glossy,
+    passes_straight,
     sample_base,
     sample_coat,
     sample_diffuse,
 )
 from pellucid.kernel.material.microfacets import SMOOTH, is_rough
 from pellucid.kernel.material.optics import mirrored
-from pellucid.kernel.math.functions import FAR, average, dot, max_component, renormalized
+from pellucid.kernel.math.functions import FAR, average, clamp, dot, max_component, renormalized
 from pellucid.kernel.math.sampler import choose
+from pellucid.kernel.world import World
 
-REFRACTED, REFLECTED_RAY, MATTE = 0, 1, 2
-TOTAL_DEPTH = 8  # Hits that a total reflection counts as. It loses no weight, so glass can trap a ray for long.
+REFRACTION, REFLECTION, DIFFUSE = 0, 1, 2  # Kinds of branch.
+TIR_DEPTH = 8  # Hits that a total internal reflection counts as. It loses no light, so glass can trap a ray for long.
 GUIDING_ALPHA = 0.003  # What is seen in a narrower lobe is still sharp enough to guide the denoiser.
-
-
-def passes_straight(lobes: Bsdf) -> bool:
-    """Whether transmitted light keeps its direction, so that shadow rays can follow it."""
-    return (lobes.thin or lobes.eta == 1.0) and not is_rough(lobes.facets)
+SHARPEST_UNTRACED, ROUGHEST_TRACED = 0.15, 0.35  # Between these roughnesses, a deterministic tree fades its reflection.
 
 
 def branch(
     job: TraceJob,
-    walk: PathState,
+    state: PathState,
     stack: Buffer[Ray],
     ray: Ray,
     surface: Surface,
-    lobes: Bsdf,
-    with_matte: bool,
+    bsdf: Bsdf,
+    with_diffuse: bool,
     ignored: int,
 ) -> None:
-    """Stacks the rays that leave a hit. The matte one, if it is wanted, takes no light with the `ignored` flags."""
-    fixed = is_deterministic(ray)
-    with_matte = uses(LIT) and with_matte and max_component(diffuse_albedo(lobes)) > 0.0
-    first, second = 0.5, 0.5
-    if uses(LIT) and not fixed and (with_matte or is_glossy(lobes) or is_rough(lobes.coat_facets)):
-        first, second = numbers(walk, ray, SCATTER)
-    reflected, refracted, matte = BsdfSample(), BsdfSample(), BsdfSample()
-    sample_base(lobes, first, second, fixed, reflected, refracted)
-    if uses(LIT) and fixed and lobes.glass == 0.0:
-        reflected.weight = lobes.glossy * traced_share(reflected.alpha)
-    if uses(LAYERS) and lobes.coat > 0.0:
-        take_one_reflection(ray, reflected, sample_coat(lobes, first, second, fixed), fixed)
-    if with_matte:
-        assign(matte, sample_diffuse(lobes, first, second))
-    if lobes.glass > 0.0 and not is_indirect(ray):
+    """Samples the BSDF, and pushes the branches that survive. The diffuse one ignores lights with those flags."""
+    deterministic = is_deterministic(ray)
+    with_diffuse = uses(INDIRECT_RAYS) and with_diffuse and max_component(diffuse_albedo(bsdf)) > 0.0
+    u1, u2 = 0.5, 0.5
+    if uses(LIT) and not deterministic and (with_diffuse or is_glossy(bsdf) or is_rough(bsdf.coat_ggx)):
+        u1, u2 = bounce_sample(state, ray, SCATTER)
+    reflected, refracted, diffuse = BsdfSample(), BsdfSample(), BsdfSample()
+    sample_base(bsdf, u1, u2, deterministic, reflected, refracted)
+    if uses(LIT) and deterministic and bsdf.glass == 0.0:
+        reflected.weight = bsdf.specular_albedo * traced_share(reflected.alpha)
+    if uses(LAYERS) and bsdf.coat > 0.0:
+        merge_reflections(ray, reflected, sample_coat(bsdf, u1, u2, deterministic), deterministic)
+    if with_diffuse:
+        assign(diffuse, sample_diffuse(bsdf, u1, u2))
+    follows_rules = bsdf.glass > 0.0 and not is_indirect(ray)
+    if follows_rules:
         reflected.weight *= job.policy.falloff
         refracted.weight *= job.policy.falloff
-    if uses(LIT):
-        guide(job, walk, ray, blurred_color(lobes, fixed), surface.shading)
 
     is_total = max_component(refracted.weight) == 0.0
-    reflected_heft, refracted_heft, specular = heft(reflected, ray.weight), heft(refracted, ray.weight), 1.0
-    if with_matte:
-        specular, kept = divide(job, walk, ray, reflected_heft + refracted_heft, heft(matte, ray.weight))
-        matte.weight *= kept
-    keep_reflected, keep_refracted = divide(job, walk, ray, reflected_heft * specular, refracted_heft * specular)
+    of_reflected, of_refracted, specular = contribution(ray, reflected), contribution(ray, refracted), 1.0
+    if with_diffuse:
+        specular, kept = split_or_roulette(job, state, ray, of_reflected + of_refracted, contribution(ray, diffuse))
+        diffuse.weight *= kept
+    keep_reflected, keep_refracted = split_or_roulette(
+        job, state, ray, of_reflected * specular, of_refracted * specular
+    )
     reflected.weight *= specular * keep_reflected
     refracted.weight *= specular * keep_refracted
 
-    # The reflected ray is mostly the lighter, and taking that first keeps the stack short.
-    for kind in range(MATTE + int(with_matte)):
-        bounce = copy(refracted)
-        if kind == REFLECTED_RAY:
-            assign(bounce, reflected)
-        elif uses(LIT) and kind == MATTE:
-            assign(bounce, matte)
-        if max_component(bounce.weight) > 0.0:
-            child = child_ray(job, ray, surface, lobes, bounce, kind)
-            if kind == MATTE:
+    # The reflected ray is mostly the lighter, and popping that first keeps the stack short.
+    for kind in range(DIFFUSE + int(with_diffuse)):
+        sample = copy(refracted)
+        if kind == REFLECTION:
+            assign(sample, reflected)
+        elif uses(INDIRECT_RAYS) and kind == DIFFUSE:
+            assign(sample, diffuse)
+        if max_component(sample.weight) > 0.0:
+            child = child_ray(job.world, ray, surface, bsdf, sample, kind)
+            if kind == DIFFUSE:
                 child.flags |= ignored
-            elif lobes.glass > 0.0 and not is_indirect(ray):
-                apply_follow_rule(child, kind == REFLECTED_RAY and not is_total)
-            if is_total and lobes.glass > 0.0:
-                child.flags += TOTAL_DEPTH - 1 << DEPTH_SHIFT
-            follow(job, walk, stack, child)
+            elif follows_rules:
+                apply_follow_rule(child, kind == REFLECTION and not is_total)
+            if is_total and bsdf.glass > 0.0:
+                child.flags += TIR_DEPTH - 1 << DEPTH_SHIFT
+            follow(job, state, stack, child)
 
 
-def take_one_reflection(ray: Ray, base: BsdfSample, coat: BsdfSample, fixed: bool) -> None:
-    """Leaves in `base` one ray that stands for both. A fixed tree takes the heavier, and others pick by weight."""
-    if fixed:
+def contribution(ray: Ray, sample: BsdfSample) -> float:
+    """The mean throughput that a branch would have."""
+    return average(sample.weight * ray.throughput)
+
+
+def traced_share(alpha: float) -> float:
+    """How much of an opaque glossy lobe a deterministic tree follows as a mirror ray."""
+    return clamp((ROUGHEST_TRACED - sqrt(alpha)) / (ROUGHEST_TRACED - SHARPEST_UNTRACED), 0.0, 1.0)
+
+
+def merge_reflections(ray: Ray, base: BsdfSample, coat: BsdfSample, deterministic: bool) -> None:
+    """Leaves in `base` one sample that stands for both lobes: the heavier if `deterministic`, or else one by weight."""
+    if deterministic:
         coat.weight *= traced_share(coat.alpha)
-    base_heft, coat_heft, both = heft(base, ray.weight), heft(coat, ray.weight), base.weight + coat.weight
-    if coat_heft <= 0.0:
+    of_base, of_coat, both = contribution(ray, base), contribution(ray, coat), base.weight + coat.weight
+    if of_coat <= 0.0:
         return
-    takes_coat, share = coat_heft > base_heft, coat_heft / (base_heft + coat_heft)
-    if not fixed:
-        takes_coat, ray.choice = choose(ray.choice, share)
+    takes_coat, pmf = of_coat > of_base, of_coat / (of_base + of_coat)
+    if not deterministic:
+        takes_coat, ray.choice = choose(ray.choice, pmf)
     if takes_coat:
         assign(base, coat)
-    base.weight = both if fixed else base.weight / (share if takes_coat else 1.0 - share)
-
-
-def blurred_color(lobes: Bsdf, fixed: bool) -> Vec3:
-    """The albedo of the lobes in which nothing sharp is seen."""
-    if lobes.facets.along < GUIDING_ALPHA:
-        return diffuse_albedo(lobes)
-    return diffuse_albedo(lobes) + lobes.glossy + lobes.tint * (lobes.glass * (1.0 - average(lobes.glossy)))
+    base.weight = both if deterministic else base.weight / (pmf if takes_coat else 1.0 - pmf)
 
 
 def apply_follow_rule(child: Ray, is_side_branch: bool) -> None:
     """A side branch is a ray that glass reflects, unless the reflection is total."""
     rule = follow_rule(child)
     if rule == FOLLOW_NONE:
-        child.reach = 0.0  # It looks up the environment, and is not traced.
+        child.t_max = 0.0  # It looks up the environment, and is not traced.
     elif rule == FOLLOW_FIRST:
         set_follow_rule(child, FOLLOW_REFRACTED)
     elif rule != FOLLOW_ALL and is_side_branch:
         set_follow_rule(child, FOLLOW_NONE)
 
 
-def child_ray(job: TraceJob, ray: Ray, surface: Surface, lobes: Bsdf, bounce: BsdfSample, kind: int) -> Ray:
-    child, direction = copy(ray), renormalized(bounce.direction)
-    child.weight, child.reach = ray.weight * bounce.weight, FAR
+def child_ray(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, sample: BsdfSample, kind: int) -> Ray:
+    """The ray that a BSDF sample spawns."""
+    child, direction = copy(ray), renormalized(sample.direction)
+    child.throughput, child.t_max = ray.throughput * sample.weight, FAR
     child.width = ray.width + ray.spread * surface.distance
-    if kind == REFRACTED and passes_straight(lobes):
-        # The light sample that competes with this ray passes here too.
+    if kind == REFRACTION and passes_straight(bsdf):
+        # Shadow rays pass here too, so the ray keeps its pdf for MIS.
         child.travelled += surface.distance
-        child.weight *= 0.0 if uses(PHOTONS) and has(ray, AIMED) else 1.0
         spawn_ray(surface, child, ray.direction)
         return child
 
-    child.density, child.travelled = bounce.density, 0.0
-    if (dot(direction, surface.normal) > 0.0) == (kind == REFRACTED):
+    child.pdf, child.travelled = sample.pdf, 0.0
+    if (dot(direction, surface.normal) > 0.0) == (kind == REFRACTION):
         # A shading normal has sent it to the wrong side. No light sample goes the way that it is turned to.
-        direction, child.density = mirrored(direction, surface.normal), FAR * float(bounce.density > 0.0)
+        direction, child.pdf = mirrored(direction, surface.normal), FAR * float(sample.pdf > 0.0)
     spawn_ray(surface, child, direction)
-    child.flags = child.flags & ~(SHARP | FOCUSED | AIMED) | TURNED | (0 if kind == REFRACTED else REFLECTED)
+    child.flags = child.flags & ~(SHARP | CAUSTIC | AIMED) | TURNED | (0 if kind == REFRACTION else REFLECTED)
     if uses(LIT):
-        widen_cone(child, surface, lobes, bounce, kind)
-        if bounce.density > 0.0:
+        widen_cone(child, surface, bsdf, sample, kind)
+        if sample.pdf > 0.0:
             child.flags += int(bounces_of(ray) < MOST_BOUNCES) << BOUNCE_SHIFT
-        child.flags |= BLURRED if bounce.alpha >= GUIDING_ALPHA else 0
-        if kind == MATTE:
+        child.flags |= BLURRED if sample.alpha >= GUIDING_ALPHA else 0
+        if kind == DIFFUSE:
             child.flags |= INDIRECT
-        elif is_indirect(ray) and job.world.parts[surface.part].casts_caustics:
-            child.flags |= FOCUSED
-        elif is_deterministic(ray) and bounce.alpha >= SMOOTH:
+        elif is_indirect(ray) and world.parts[surface.part].casts_caustics:
+            child.flags |= CAUSTIC
+        elif is_deterministic(ray) and sample.alpha >= SMOOTH:
             child.flags |= SHARP  # Their highlights come from light samples.
     return child
 
 
-def widen_cone(child: Ray, surface: Surface, lobes: Bsdf, bounce: BsdfSample, kind: int) -> None:
-    """A curved surface is a lens or a mirror for the cone, and a rough one blurs it (Akenine-Möller et al. 2021)."""
-    turn, blur = surface.curvature * child.width, bounce.alpha
-    if kind != REFRACTED:
+def widen_cone(child: Ray, surface: Surface, bsdf: Bsdf, sample: BsdfSample, kind: int) -> None:
+    """Ray cones: a curved surface is a lens or a mirror, and a rough one blurs (Akenine-Möller et al. 2021)."""
+    turn, blur = surface.curvature * child.width, sample.alpha
+    if kind != REFRACTION:
         child.spread += 2.0 * turn
-    elif not lobes.thin:
-        bend = 1.0 - 1.0 / lobes.eta
-        child.spread, blur = child.spread / lobes.eta - turn * bend, blur * abs(bend) * 2.0
+    elif not bsdf.thin:
+        bend = 1.0 - 1.0 / bsdf.eta
+        child.spread, blur = child.spread / bsdf.eta - turn * bend, blur * abs(bend) * 2.0
     child.spread += blur if child.spread >= 0.0 else -blur

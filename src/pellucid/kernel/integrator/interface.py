@@ -2,10 +2,10 @@
 
 from pellucid.kernel.integrator.ray import Ray, channel_of
 from pellucid.kernel.integrator.surface import Surface
-from pellucid.kernel.material.bsdf import Bsdf, make_bsdf
+from pellucid.kernel.material.bsdf import Bsdf, ShadingFrame, make_bsdf
 from pellucid.kernel.material.media import AIR
 from pellucid.kernel.material.optics import index_at, wavelength_of
-from pellucid.kernel.material.textures import coverage
+from pellucid.kernel.material.params import coverage
 from pellucid.kernel.world import World
 
 MIRROR_METALLIC, MIRROR_ROUGHNESS = 0.9, 0.1  # A surface at least this metallic and this smooth is a mirror.
@@ -15,13 +15,13 @@ def bounds_solid(world: World, surface: Surface) -> bool:
     return world.parts[surface.part].solid != AIR
 
 
-def presence(world: World, surface: Surface, culls: bool) -> float:
+def opacity_of(world: World, surface: Surface, culls: bool) -> float:
     """The share of a ray that the face meets. It is 0 inside a solid that outranks it, or where it is culled."""
     if bounds_solid(world, surface):
         is_there = world.media[surface.before.top].substance != world.media[surface.beyond.top].substance
     else:
-        is_there = surface.front or surface.paint.double_sided or not culls
-    return coverage(surface.paint) if is_there else 0.0
+        is_there = surface.front or surface.params.double_sided or not culls
+    return coverage(surface.params) if is_there else 0.0
 
 
 def relative_ior(world: World, surface: Surface) -> float:
@@ -30,7 +30,7 @@ def relative_ior(world: World, surface: Surface) -> float:
     return (
         world.media[surface.beyond.top].ior / near
         if bounds_solid(world, surface)
-        else max(surface.paint.ior / near, 1.0)
+        else max(surface.params.ior / near, 1.0)
     )
 
 
@@ -51,7 +51,14 @@ def dispersed_relative_ior(world: World, surface: Surface, ray: Ray, hue: float)
 
 def bsdf_at(world: World, ray: Ray, surface: Surface, eta: float) -> Bsdf:
     is_solid = bounds_solid(world, surface)
-    lobes = make_bsdf(world.albedo, surface, -ray.direction, eta, not is_solid)
+    bsdf = make_bsdf(
+        world.albedo,
+        surface.params,
+        ShadingFrame(surface.shading, surface.coat_normal, surface.anisotropy_direction),
+        -ray.direction,
+        eta,
+        not is_solid,
+    )
     if is_solid and min(surface.before.top, surface.beyond.top) != AIR:
-        lobes.tint = world.media[surface.before.top].tint * world.media[surface.beyond.top].tint  # It bounds both.
-    return lobes
+        bsdf.tint = world.media[surface.before.top].tint * world.media[surface.beyond.top].tint  # It bounds both.
+    return bsdf

@@ -2,14 +2,14 @@
 
 from pellucid.dsl.intrinsics import advance, float_from
 from pellucid.dsl.language import Buffer, Record, Table, Vec3
-from pellucid.kernel.integrator.cast import pixel_of
+from pellucid.kernel.film.view import View, pixel_of
 from pellucid.kernel.integrator.ray import TURNED, Ray, has
-from pellucid.kernel.integrator.state import TraceJob, View
+from pellucid.kernel.integrator.state import PathState, TraceJob
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.math.transform import Affine, transform_point, transform_vector
 from pellucid.kernel.world import World
 
-NOTHING, MATTER, GLASS, MIRROR = 0, 1, 2, 3  # The values of the `surface` pass.
+NOTHING, OPAQUE_SURFACE, GLASS, MIRROR = 0, 1, 2, 3  # The values of the `surface` pass.
 INFINITY_BITS = 0x7F800000
 
 
@@ -79,11 +79,11 @@ class LabelJob(Record):
     goes_on: bool  # Whether what is really seen is wanted.
 
 
-class LabelState(Record):
-    """The state of one item."""
+class LabelPath(Record):
+    """One pixel's or one ray's."""
 
+    state: PathState
     unfolding: Affine  # Takes a point to where the mirrors so far show it.
-    item: int
     view: int
     x: float
     y: float
@@ -92,34 +92,34 @@ class LabelState(Record):
     is_refracted: bool
 
 
-def meet(job: LabelJob, gaze: LabelState, ray: Ray, surface: Surface, kind: int) -> None:
+def write_labels(job: LabelJob, path: LabelPath, ray: Ray, surface: Surface, kind: int) -> None:
     """Writes the labels that a surface settles. NOTHING is the sky, with a surface of zeros."""
     passes, distance, number, position = job.passes, float_from(INFINITY_BITS), 0, Vec3(0.0)
     if kind != NOTHING:
         distance, position = ray.travelled + surface.distance, surface.point + job.origin
         number = job.trace.world.parts[surface.part].owner + 1
-    is_first = gaze.layer == 0
+    is_first = path.layer == 0
     if is_first:
-        put_distance(passes, gaze, distance, number)
-        put(passes.surface, gaze.item, kind)
-        put(passes.normal, gaze.item, surface.shading)
-        put(passes.position, gaze.item, position)
-        put(passes.albedo, gaze.item, surface.paint.base_color)
+        put_distance(passes, path, distance, number)
+        put(passes.surface, path.state.item, kind)
+        put(passes.normal, path.state.item, surface.shading)
+        put(passes.position, path.state.item, position)
+        put(passes.albedo, path.state.item, surface.params.base_color)
         if passes.object_position.wanted:
             in_object = transform_point(job.to_objects[number - 1], surface.point) if number > 0 else Vec3(0.0)
-            put(passes.object_position, gaze.item, in_object)
+            put(passes.object_position, path.state.item, in_object)
         if passes.motion.wanted:
-            put_motion(job, gaze, ray, surface, number)
+            put_motion(job, path, ray, surface, number)
     if not has(ray, TURNED):
-        put_layer(job, gaze, distance * gaze.cosine, number, kind != GLASS)
-    if kind <= MATTER and (is_first or has(ray, TURNED)):
-        put(passes.seen_id, gaze.item, number)
-        put(passes.seen_position, gaze.item, position)
-        put(passes.seen_normal, gaze.item, surface.shading)
-        put(passes.seen_range, gaze.item, distance)
-        put(passes.seen_weight, gaze.item, ray.weight)
+        put_layer(job, path, distance * path.cosine, number, kind != GLASS)
+    if kind <= OPAQUE_SURFACE and (is_first or has(ray, TURNED)):
+        put(passes.seen_id, path.state.item, number)
+        put(passes.seen_position, path.state.item, position)
+        put(passes.seen_normal, path.state.item, surface.shading)
+        put(passes.seen_range, path.state.item, distance)
+        put(passes.seen_weight, path.state.item, ray.throughput)
         if passes.refractive_flow.wanted:
-            put_refractive_flow(job, gaze, ray, surface, number)
+            put_refractive_flow(job, path, ray, surface, number)
 
 
 def put(channel: Numbers | Integers | Vectors, index: int, value: float | Vec3) -> None:
@@ -127,46 +127,46 @@ def put(channel: Numbers | Integers | Vectors, index: int, value: float | Vec3) 
         channel.values[index] = value  # type: ignore[assignment]
 
 
-def put_distance(passes: Passes, gaze: LabelState, distance: float, number: int) -> None:
-    put(passes.depth, gaze.item, distance * gaze.cosine)
-    put(passes.range, gaze.item, distance)
-    put(passes.id, gaze.item, number)
+def put_distance(passes: Passes, path: LabelPath, distance: float, number: int) -> None:
+    put(passes.depth, path.state.item, distance * path.cosine)
+    put(passes.range, path.state.item, distance)
+    put(passes.id, path.state.item, number)
 
 
-def put_layer(job: LabelJob, gaze: LabelState, depth: float, number: int, is_last: bool) -> None:
+def put_layer(job: LabelJob, path: LabelPath, depth: float, number: int, is_last: bool) -> None:
     """The last one fills the layers behind it with misses."""
-    passes, first = job.passes, gaze.item * job.layer_count
-    for layer in range(gaze.layer, job.layer_count if is_last else min(gaze.layer + 1, job.layer_count)):
-        put(passes.layers, first + layer, depth if layer == gaze.layer else float_from(INFINITY_BITS))
-        put(passes.layer_ids, first + layer, number if layer == gaze.layer else 0)
+    passes, first = job.passes, path.state.item * job.layer_count
+    for layer in range(path.layer, job.layer_count if is_last else min(path.layer + 1, job.layer_count)):
+        put(passes.layers, first + layer, depth if layer == path.layer else float_from(INFINITY_BITS))
+        put(passes.layer_ids, first + layer, number if layer == path.layer else 0)
     if is_last:
-        put(passes.opaque_depth, gaze.item, depth)
-    gaze.layer += 1
+        put(passes.opaque_depth, path.state.item, depth)
+    path.layer += 1
 
 
-def put_flow(flow: Numbers, gaze: LabelState, offset: Vec3) -> None:
-    flow.values[2 * gaze.item] = offset.x
-    flow.values[2 * gaze.item + 1] = offset.y
+def put_flow(flow: Numbers, path: LabelPath, offset: Vec3) -> None:
+    flow.values[2 * path.state.item] = offset.x
+    flow.values[2 * path.state.item + 1] = offset.y
 
 
-def put_refractive_flow(job: LabelJob, gaze: LabelState, ray: Ray, surface: Surface, number: int) -> None:
+def put_refractive_flow(job: LabelJob, path: LabelPath, ray: Ray, surface: Surface, number: int) -> None:
     """With no glass the mirrors would still be there, so the seen point is placed where they show it."""
     offset = Vec3(0.0)
-    if gaze.is_refracted:
-        point = transform_point(gaze.unfolding, surface.point)
-        direction = transform_vector(gaze.unfolding, ray.direction)
-        offset = pixel_of(job.trace.views[gaze.view], point, direction, number > 0) - Vec3(gaze.x, gaze.y, 0.0)
-    put_flow(job.passes.refractive_flow, gaze, offset)
+    if path.is_refracted:
+        point = transform_point(path.unfolding, surface.point)
+        direction = transform_vector(path.unfolding, ray.direction)
+        offset = pixel_of(job.trace.views[path.view], point, direction, number > 0) - Vec3(path.x, path.y, 0.0)
+    put_flow(job.passes.refractive_flow, path, offset)
 
 
-def put_motion(job: LabelJob, gaze: LabelState, ray: Ray, surface: Surface, number: int) -> None:
+def put_motion(job: LabelJob, path: LabelPath, ray: Ray, surface: Surface, number: int) -> None:
     """Both ends are projected, so that rounding does not make still things move."""
-    view, offset, is_near = job.trace.views[gaze.view], Vec3(0.0), number > 0
+    view, offset, is_near = job.trace.views[path.view], Vec3(0.0), number > 0
     if is_near or view.spread != 0.0:
         moved = surface.point + (shift_of(job.trace.world, job.moves[number - 1], surface) if is_near else Vec3(0.0))
-        offset = pixel_of(job.next_views[gaze.view], moved, ray.direction, is_near)
+        offset = pixel_of(job.next_views[path.view], moved, ray.direction, is_near)
         offset -= pixel_of(view, surface.point, ray.direction, is_near)
-    put_flow(job.passes.motion, gaze, offset)
+    put_flow(job.passes.motion, path, offset)
 
 
 def shift_of(world: World, move: Move, surface: Surface) -> Vec3:

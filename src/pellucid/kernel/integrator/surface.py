@@ -1,4 +1,4 @@
-"""From a hit to the surface there: its place, its normals, its material, and the media on its two sides."""
+"""The surface interaction at a hit: its point, normals and material, and the media on its two sides."""
 
 from math import sqrt
 
@@ -9,7 +9,8 @@ from pellucid.kernel.geometry.bvh import corners_of, face_of, is_placed, part_of
 from pellucid.kernel.geometry.traversal import Hit, has_twin
 from pellucid.kernel.integrator.ray import ACROSS_GAP, Ray, has
 from pellucid.kernel.material.media import AIR, Media, cross_face
-from pellucid.kernel.material.textures import ANISOTROPY, Footprint, MaterialParams, apply_textures
+from pellucid.kernel.material.params import MaterialParams
+from pellucid.kernel.material.textures import ANISOTROPY, Footprint, apply_textures
 from pellucid.kernel.math.functions import (
     TINY,
     clamp,
@@ -48,20 +49,20 @@ class Triangle(Record):
 class Surface(Record):
     """Normals face the ray. The geometric one decides sides and media, and the others give directions."""
 
-    paint: MaterialParams
+    params: MaterialParams
     point: Vec3
     normal: Vec3
     shading: Vec3
     coat_normal: Vec3
-    grain: Vec3  # The direction of anisotropy.
+    anisotropy_direction: Vec3  # In world space.
     before: Media
     beyond: Media
     distance: float
     clearance: float  # How far from the point a ray must start to be clear of the interface.
     curvature: float  # Positive where it bulges towards the ray.
-    bulge: float  # How far above the triangle the smooth surface would lie.
+    bulge: float  # The shadow terminator's offset: how far above the triangle the smooth surface lies (Hanika 2021).
     twice_area: float
-    b: float  # With `c`, the weights of those corners at the point.
+    b: float  # With `c`, the barycentrics of those corners.
     c: float
     slot: int
     instance: int
@@ -75,7 +76,7 @@ def triangle_at(world: World, slot: int, instance: int, distance: float) -> Tria
     placed = world.bvh.instances[instance]
     a, b, c = corners_of(placed.packs, slot)
     edge_b, edge_c = b - a, c - a
-    reach = maximum(maximum(abs(a), abs(b)), abs(c))
+    extent = maximum(maximum(abs(a), abs(b)), abs(c))
     if is_placed(instance):
         to_world = placed.to_world
         a, edge_b, edge_c = (
@@ -83,8 +84,8 @@ def triangle_at(world: World, slot: int, instance: int, distance: float) -> Tria
             transform_vector(to_world, edge_b),
             transform_vector(to_world, edge_c),
         )
-        reach = 2.0 * (
-            abs(a) + Vec3(dot(abs(to_world.x), reach), dot(abs(to_world.y), reach), dot(abs(to_world.z), reach))
+        extent = 2.0 * (
+            abs(a) + Vec3(dot(abs(to_world.x), extent), dot(abs(to_world.y), extent), dot(abs(to_world.z), extent))
         )
     area = precise_cross(edge_b, edge_c) * (placed.handedness if uses(INSTANCES) else 1.0)
     scale = max(
@@ -92,7 +93,7 @@ def triangle_at(world: World, slot: int, instance: int, distance: float) -> Tria
     )  # Squaring the area itself would leave float32's range in extreme scenes.
     normal = normalized(area * float_from(ONE_SQUARED - (bits_of(scale) & EXPONENT)))
     # A plane along the axes is hit exactly, however large it is. A tilted one is off by a share of its extent too.
-    error = ROUNDING * (dot(abs(normal), reach) + 1e-3 * max_component(reach))
+    error = ROUNDING * (dot(abs(normal), extent) + 1e-3 * max_component(extent))
     return Triangle(
         a, edge_b, edge_c, normal, dot(area, normal), distance, error, slot, instance, part_of(placed, slot)
     )
@@ -114,20 +115,20 @@ def surface_at(world: World, ray: Ray, hit: Hit, sharpness: float) -> Surface:
     part = world.parts[triangle.part]
     if part.solid != AIR:
         cross_face(world.media, surface.before, surface.beyond, part.solid, surface.front)
-    surface.paint = world.materials[part.material]
+    surface.params = world.materials[part.material]
     compute_shading(world, ray, surface, triangle, sharpness)
     return surface
 
 
 def join_twin(world: World, ray: Ray, surface: Surface, triangle: Triangle, twin: Triangle) -> None:
-    """Makes one interface of two faces that touch. `triangle` becomes the one to shade."""
+    """Merges two coincident faces into one interface. `triangle` becomes the one to shade."""
     part, twin_part = world.parts[triangle.part], world.parts[twin.part]
     cosine, twin_cosine = dot(triangle.normal, ray.direction), dot(twin.normal, ray.direction)
     separation = (twin.distance - triangle.distance) * min(abs(cosine), abs(twin_cosine))
-    doubt = triangle.error + twin.error + ROUNDING * triangle.distance
-    if separation > max(part.tolerance, twin_part.tolerance) + doubt:
+    error = triangle.error + twin.error + ROUNDING * triangle.distance
+    if separation > max(part.tolerance, twin_part.tolerance) + error:
         return
-    surface.clearance = separation + (doubt if part.solid != twin_part.solid or cosine * twin_cosine < 0.0 else 0.0)
+    surface.clearance = separation + (error if part.solid != twin_part.solid or cosine * twin_cosine < 0.0 else 0.0)
     if part.solid != AIR and twin_part.solid != AIR:
         if part.solid == twin_part.solid and cosine * twin_cosine > 0.0:
             return  # One face twice, or the two sides of an edge.
@@ -155,7 +156,7 @@ def join_twin(world: World, ray: Ray, surface: Surface, triangle: Triangle, twin
 
 def compute_shading(world: World, ray: Ray, surface: Surface, triangle: Triangle, sharpness: float) -> None:
     """Sets the point, the shading normals and the textured material."""
-    placed, paint, view = world.bvh.instances[triangle.instance], surface.paint, -ray.direction
+    placed, params, wo = world.bvh.instances[triangle.instance], surface.params, -ray.direction
     offset = ray.origin - triangle.a + ray.direction * triangle.distance
     dual = triangle.normal * ((placed.handedness if uses(INSTANCES) else 1.0) / max(triangle.twice_area, TINY))
     b = clamp(dot(cross(offset, triangle.edge_c), dual), 0.0, 1.0)
@@ -183,43 +184,50 @@ def compute_shading(world: World, ray: Ray, surface: Surface, triangle: Triangle
 
     if uses(TEXTURES):
         width = (ray.width + ray.spread * triangle.distance) * sharpness
-        share = width * width / max(triangle.twice_area * sqrt(abs(dot(view, surface.normal))), TINY)
+        share = width * width / max(triangle.twice_area * sqrt(abs(dot(wo, surface.normal))), TINY)
         apply_textures(
-            world.textures, paint, placed, surface.face, Footprint(b, c, min(share, 1e20), sharpness == 1.0), ANISOTROPY
+            world.textures,
+            params,
+            placed,
+            surface.face,
+            Footprint(b, c, min(share, 1e20), sharpness == 1.0),
+            ANISOTROPY,
         )
-        if paint.bump.z > 0.0 or (uses(LAYERS) and paint.clearcoat_bump.z + paint.anisotropy > 0.0):
-            tangent, handedness = paint.tangent, paint.handedness
+        if params.normal_map.z > 0.0 or (uses(LAYERS) and params.clearcoat_normal_map.z + params.anisotropy > 0.0):
+            tangent, handedness = params.tangent, params.handedness
             if is_placed(triangle.instance):
                 tangent, handedness = transform_vector(placed.to_world, tangent), handedness * placed.handedness
             shading = bend_normals(surface, shading, tangent * side, handedness * side)
-    surface.shading = facing(shading, view)
+    surface.shading = facing(shading, wo)
     if uses(LAYERS):
-        surface.coat_normal = facing(surface.coat_normal, view)
+        surface.coat_normal = facing(surface.coat_normal, wo)
 
 
 def bend_normals(surface: Surface, normal: Vec3, tangent: Vec3, handedness: float) -> Vec3:
-    """Applies the normal maps and finds the grain. Returns the base's normal."""
-    paint = surface.paint
+    """Applies the normal maps and finds the direction of anisotropy. Returns the base's normal."""
+    params = surface.params
     tangent = normalized(tangent - normal * dot(tangent, normal))
     if length(tangent) < 0.5:
         tangent, _ = orthonormal_basis(normal)
     bitangent = cross(normal, tangent) * handedness
     if uses(LAYERS):
-        surface.grain = tangent * paint.grain.x + bitangent * paint.grain.y
-        tilt = paint.clearcoat_bump
+        surface.anisotropy_direction = (
+            tangent * params.anisotropy_direction.x + bitangent * params.anisotropy_direction.y
+        )
+        tilt = params.clearcoat_normal_map
         if tilt.z > 0.0:
             surface.coat_normal = normalized(tangent * tilt.x + bitangent * tilt.y + normal * tilt.z)
-    tilt = paint.bump
+    tilt = params.normal_map
     return normalized(tangent * tilt.x + bitangent * tilt.y + normal * tilt.z) if tilt.z > 0.0 else normal
 
 
-def facing(normal: Vec3, view: Vec3) -> Vec3:
-    cosine = dot(normal, view)
-    return normal if cosine >= LEAST_COSINE else normalized(normal + view * (LEAST_COSINE - cosine))
+def facing(normal: Vec3, wo: Vec3) -> Vec3:
+    cosine = dot(normal, wo)
+    return normal if cosine >= LEAST_COSINE else normalized(normal + wo * (LEAST_COSINE - cosine))
 
 
 def spawn_ray(surface: Surface, ray: Ray, direction: Vec3) -> None:
-    """Starts a ray clear of the surface, in the media of the side that it leaves on."""
+    """Offsets a ray's origin against self-intersection, and starts it in the media of the side that it leaves on."""
     cosine = dot(direction, surface.normal)
     side = 1 if cosine > 0.0 else -1
     ray.direction = direction

@@ -1,4 +1,4 @@
-"""The environment: looking it up, sharp or blurred, and sampling it."""
+"""The environment map: evaluating it, sharp or prefiltered, and importance sampling it."""
 
 from math import pi, sqrt
 
@@ -6,7 +6,7 @@ from pellucid.dsl.intrinsics import advance, floor, maximum, minimum
 from pellucid.dsl.language import Record, Table, Vec3
 from pellucid.kernel.material.textures import CLAMP, REPEAT, neighbours
 from pellucid.kernel.math.functions import atan2_turns, clamp, cos_sin, log2, mix
-from pellucid.kernel.math.sampler import search
+from pellucid.kernel.math.sampler import sample_cdf
 
 BLURS = 5  # Panoramas between the sharp one and the irradiance. Each is blurred twice as widely as the last.
 LEAST_BLUR = 0.05  # Radians.
@@ -28,17 +28,17 @@ class EnvironmentMap(Record):
 class Band(Record):
     """The sky's radiance between two levels, as a light. A sun in it is one band, and the rest of it another."""
 
-    rows: Table[float]  # Cumulative shares.
-    columns: Table[float]  # The same within each row.
+    rows: Table[float]  # The marginal CDF.
+    columns: Table[float]  # The conditional CDF of each row.
     width: int
     height: int
     low: float
     high: float
 
 
-def place_of(sky: EnvironmentMap, direction: Vec3) -> tuple[float, float]:
+def place_of(environment: EnvironmentMap, direction: Vec3) -> tuple[float, float]:
     """Where a direction is in the panoramas, from 0 to 1 across and down."""
-    across = atan2_turns(-direction.z, direction.x) + 0.5 + sky.turn
+    across = atan2_turns(-direction.z, direction.x) + 0.5 + environment.turn
     return across - floor(across), 2.0 * atan2_turns(direction.y, sideways(direction))
 
 
@@ -53,50 +53,52 @@ def radiance_at(panorama: Panorama, across: float, down: float) -> Vec3:
     return mix(mix(above[x0], above[x1], right), mix(below[x0], below[x1], right), lower)
 
 
-def is_uniform(sky: EnvironmentMap) -> bool:
-    return sky.sharp.width * sky.sharp.height == 1
+def is_uniform(environment: EnvironmentMap) -> bool:
+    return environment.sharp.width * environment.sharp.height == 1
 
 
-def eval_environment(sky: EnvironmentMap, direction: Vec3, blur: float) -> Vec3:
+def eval_environment(environment: EnvironmentMap, direction: Vec3, blur: float) -> Vec3:
     """Averaged over about `blur` radians."""
-    if is_uniform(sky):
-        return sky.mean
-    across, down = place_of(sky, direction)
+    if is_uniform(environment):
+        return environment.mean
+    across, down = place_of(environment, direction)
     if blur <= 0.0:
-        return radiance_at(sky.sharp, across, down)
+        return radiance_at(environment.sharp, across, down)
     level = min(blur / LEAST_BLUR if blur < LEAST_BLUR else 1.0 + log2(blur / LEAST_BLUR), BLURS + 0.999)
     finer = int(level)
     return mix(
-        radiance_at(sky.blurred[finer], across, down), radiance_at(sky.blurred[finer + 1], across, down), level - finer
+        radiance_at(environment.blurred[finer], across, down),
+        radiance_at(environment.blurred[finer + 1], across, down),
+        level - finer,
     )
 
 
-def environment_irradiance(sky: EnvironmentMap, normal: Vec3) -> Vec3:
-    """The radiance of a white matte surface with nothing between it and the sky."""
-    if is_uniform(sky):
-        return sky.mean
-    across, down = place_of(sky, normal)
-    return radiance_at(sky.blurred[BLURS + 1], across, down)
+def environment_irradiance(environment: EnvironmentMap, normal: Vec3) -> Vec3:
+    """Unoccluded irradiance over π: the radiance of a white diffuse surface."""
+    if is_uniform(environment):
+        return environment.mean
+    across, down = place_of(environment, normal)
+    return radiance_at(environment.blurred[BLURS + 1], across, down)
 
 
 def within_band(band: Band, radiance: Vec3) -> Vec3:
     return maximum(minimum(radiance, band.high) - band.low, 0.0)
 
 
-def sample_band(sky: EnvironmentMap, band: Band, first: float, second: float) -> tuple[Vec3, Vec3, float]:
-    """A direction, the band's radiance from it, and its density per steradian."""
-    y, row_share, down = search(band.rows, band.height, second)
-    x, share, across = search(advance(band.columns, y * (band.width + 1)), band.width, first)
+def sample_band(environment: EnvironmentMap, band: Band, u1: float, u2: float) -> tuple[Vec3, Vec3, float]:
+    """A direction, the band's radiance from it, and its pdf per steradian."""
+    y, row_share, down = sample_cdf(band.rows, band.height, u2)
+    x, share, across = sample_cdf(advance(band.columns, y * (band.width + 1)), band.width, u1)
     across, down = (x + across) / band.width, (y + down) / band.height
     height, radius = cos_sin(0.5 * down)
-    cosine, sine = cos_sin(across - 0.5 - sky.turn)
-    radiance = within_band(band, radiance_at(sky.sharp, across, down))
+    cosine, sine = cos_sin(across - 0.5 - environment.turn)
+    radiance = within_band(band, radiance_at(environment.sharp, across, down))
     return Vec3(sine * radius, height, -cosine * radius), radiance, per_steradian(band, row_share * share, radius)
 
 
-def band_pdf(sky: EnvironmentMap, band: Band, direction: Vec3) -> float:
-    """The density of `sample_band`."""
-    across, down = place_of(sky, direction)
+def band_pdf(environment: EnvironmentMap, band: Band, direction: Vec3) -> float:
+    """The pdf of `sample_band`."""
+    across, down = place_of(environment, direction)
     x, y = int(clamp(across, 0.0, 0.999999) * band.width), int(clamp(down, 0.0, 0.999999) * band.height)
     row = advance(band.columns, y * (band.width + 1))
     return per_steradian(band, (band.rows[y + 1] - band.rows[y]) * (row[x + 1] - row[x]), sideways(direction))

@@ -2,8 +2,8 @@
 
 from pellucid.dsl.intrinsics import lane
 from pellucid.dsl.language import Buffer, Record, Vec3, Work, u32
-from pellucid.kernel.film.tonemap import to_srgb
 from pellucid.kernel.material.textures import Textures, decoded
+from pellucid.kernel.math.functions import to_srgb
 
 
 class HalveJob(Record):

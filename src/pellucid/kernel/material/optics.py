@@ -32,14 +32,14 @@ def schlick_weight(cosine: float) -> float:
     return x * x * x * x * x
 
 
-def reflect(view: Vec3, normal: Vec3) -> Vec3:
-    return normal * (2.0 * dot(view, normal)) - view
+def reflect(wo: Vec3, normal: Vec3) -> Vec3:
+    return normal * (2.0 * dot(wo, normal)) - wo
 
 
-def refract(view: Vec3, normal: Vec3, eta: float) -> Vec3:
+def refract(wo: Vec3, normal: Vec3, eta: float) -> Vec3:
     """Snell's law. The result means nothing under total internal reflection."""
-    cosine = dot(view, normal)
-    return (normal * (cosine - safe_sqrt((eta - 1.0) * (eta + 1.0) + cosine * cosine)) - view) / eta
+    cosine = dot(wo, normal)
+    return (normal * (cosine - safe_sqrt((eta - 1.0) * (eta + 1.0) + cosine * cosine)) - wo) / eta
 
 
 def mirrored(direction: Vec3, normal: Vec3) -> Vec3:
@@ -71,12 +71,12 @@ def index_at(ior: float, dispersion: float, wavelength: float) -> float:
     return max(ior + (ior - 1.0) * (dispersion / 20.0) * (523655.0 / (wavelength * wavelength) - 1.5168), 1.0)
 
 
-def thin_film_reflectance(cosine: float, film_ior: float, thickness: float, base_reflectance: Vec3) -> Vec3:
+def thin_film_reflectance(cosine: float, film_ior: float, thickness: float, base_f0: Vec3) -> Vec3:
     """Airy's sum for a thin film on a base, over the spectrum. `thickness` is in nanometres.
 
-    As in KHR_materials_iridescence, the base acts as the dielectric that reflects `base_reflectance` head-on in air.
+    As in KHR_materials_iridescence, the base acts as the dielectric that reflects `base_f0` head-on in air.
     """
-    amplitude = root(base_reflectance) * 0.9999
+    amplitude = root(base_f0) * 0.9999
     base_ior = (1.0 + amplitude) / (1.0 - amplitude)
     inside = safe_sqrt(1.0 - (1.0 - cosine * cosine) / (film_ior * film_ior))
     top = -sqrt(fresnel_dielectric(cosine, film_ior))

@@ -1,4 +1,4 @@
-"""Materials, and the textures that vary them over a surface."""
+"""Mip-mapped textures, and how each changes a material's parameters."""
 
 from math import sqrt
 
@@ -6,9 +6,9 @@ from pellucid.dsl.intrinsics import advance, floor, uses
 from pellucid.dsl.language import Record, Table, Vec3, u32
 from pellucid.kernel.features import LAYERS
 from pellucid.kernel.geometry.bvh import Instance
+from pellucid.kernel.material.params import MaterialParams
 from pellucid.kernel.math.functions import clamp, log2, mix
 
-OPAQUE, MASK, BLEND = 0, 1, 2
 REPEAT, CLAMP, MIRROR = 0, 1, 2
 
 # What a texture is for. Those up to SHEEN_COLOR hold sRGB colours.
@@ -16,41 +16,6 @@ BASE_COLOR, EMISSION, SPECULAR_COLOR, SHEEN_COLOR = 0, 1, 2, 3
 METALLIC_ROUGHNESS, NORMAL, TRANSMISSION, SPECULAR = 4, 5, 6, 7
 CLEARCOAT, CLEARCOAT_ROUGHNESS, CLEARCOAT_NORMAL, SHEEN_ROUGHNESS = 8, 9, 10, 11
 IRIDESCENCE, IRIDESCENCE_THICKNESS, ANISOTROPY = 12, 13, 14
-
-
-class MaterialParams(Record):
-    """A material, or its values at one point. Fields are those of `scene.Material`."""
-
-    base_color: Vec3
-    alpha: float
-    emission: Vec3
-    metallic: float
-    specular_color: Vec3
-    specular: float
-    roughness: float
-    transmission: float
-    ior: float
-    alpha_cutoff: float
-    first_texture: int
-    end_texture: int
-    alpha_mode: int
-    double_sided: bool
-    unlit: bool
-    # These two are in the tangent frame. Until a texture tilts them, x and y are their normal scales and z is 0.
-    bump: Vec3
-    clearcoat: float
-    clearcoat_bump: Vec3
-    clearcoat_roughness: float
-    sheen_color: Vec3
-    sheen_roughness: float
-    grain: Vec3  # The direction of anisotropy, in the tangent frame.
-    anisotropy: float
-    tangent: Vec3  # Of the mesh at the point, in the mesh's space.
-    handedness: float
-    iridescence: float
-    iridescence_ior: float
-    iridescence_thickness: float
-    iridescence_thickness_min: float
 
 
 class Image(Record):
@@ -75,7 +40,7 @@ class Textures(Record):
 
 
 class Footprint(Record):
-    """A place on a triangle: the weights of corners b and c, and the share of its area that the ray's cone covers."""
+    """A texture look-up on a triangle: its barycentrics, and the share of the area that the ray cone covers."""
 
     b: float
     c: float
@@ -85,12 +50,6 @@ class Footprint(Record):
 
 def blend(at: Footprint, a: float, b: float, c: float) -> float:
     return a + (b - a) * at.b + (c - a) * at.c
-
-
-def coverage(paint: MaterialParams) -> float:
-    if paint.alpha_mode == MASK:
-        return float(paint.alpha >= paint.alpha_cutoff)
-    return clamp(paint.alpha, 0.0, 1.0) if paint.alpha_mode == BLEND else 1.0
 
 
 def wrapped(place: float, mode: int) -> float:
@@ -116,7 +75,7 @@ def decoded(textures: Textures, texel: u32, is_color: bool) -> tuple[Vec3, float
     return Vec3(red, green, blue) * (1 / 255), alpha / 255.0
 
 
-def look_up(textures: Textures, image: Image, u: float, v: float, level: float) -> tuple[Vec3, float]:
+def eval_texture(textures: Textures, image: Image, u: float, v: float, level: float) -> tuple[Vec3, float]:
     """The trilinearly filtered colour and alpha."""
     u, v = wrapped(u, image.wrap_u), wrapped(v, image.wrap_v)
     start, width, height = 0, image.width, image.height
@@ -141,16 +100,16 @@ def look_up(textures: Textures, image: Image, u: float, v: float, level: float) 
 
 
 def apply_textures(
-    textures: Textures, paint: MaterialParams, placed: Instance, face: int, at: Footprint, last_role: int
+    textures: Textures, params: MaterialParams, placed: Instance, face: int, at: Footprint, last_role: int
 ) -> None:
     """Multiplies in the vertex colours, and the textures with roles up to `last_role`."""
     vertices, indices = placed.vertices, advance(placed.indices, 3 * face)
     a, b, c = vertices[indices[0]], vertices[indices[1]], vertices[indices[2]]
-    paint.tangent = a.tangent + (b.tangent - a.tangent) * at.b + (c.tangent - a.tangent) * at.c
-    paint.handedness = a.handedness
-    paint.base_color *= clamp(a.color + (b.color - a.color) * at.b + (c.color - a.color) * at.c, 0.0, 1.0)
-    paint.alpha *= blend(at, a.alpha, b.alpha, c.alpha)
-    for index in range(paint.first_texture, paint.end_texture):
+    params.tangent = a.tangent + (b.tangent - a.tangent) * at.b + (c.tangent - a.tangent) * at.c
+    params.handedness = a.handedness
+    params.base_color *= clamp(a.color + (b.color - a.color) * at.b + (c.color - a.color) * at.c, 0.0, 1.0)
+    params.alpha *= blend(at, a.alpha, b.alpha, c.alpha)
+    for index in range(params.first_texture, params.end_texture):
         image = textures.images[index]
         if image.role > last_role:
             break
@@ -162,54 +121,54 @@ def apply_textures(
         level = log2(sqrt(area * at.share) * image.resolution)
         level = level if at.blends else floor(level + 0.5)
         to_u, to_v = image.to_u, image.to_v
-        color, alpha = look_up(
+        color, alpha = eval_texture(
             textures, image, to_u.x * u + to_u.y * v + to_u.z, to_v.x * u + to_v.y * v + to_v.z, level
         )
-        apply_texel(paint, image.role, color, alpha)
+        apply_texel(params, image.role, color, alpha)
 
 
-def tilted(scale: Vec3, texel: Vec3) -> Vec3:
+def scaled_normal(scale: Vec3, texel: Vec3) -> Vec3:
     return Vec3(scale.x * (2.0 * texel.x - 1.0), scale.y * (2.0 * texel.y - 1.0), max(2.0 * texel.z - 1.0, 0.01))
 
 
-def apply_texel(paint: MaterialParams, role: int, color: Vec3, alpha: float) -> None:
+def apply_texel(params: MaterialParams, role: int, color: Vec3, alpha: float) -> None:
     """Takes each value from the channel that glTF keeps it in."""
     if role == BASE_COLOR:
-        paint.base_color *= color
-        paint.alpha *= alpha
+        params.base_color *= color
+        params.alpha *= alpha
     elif role == EMISSION:
-        paint.emission *= color
+        params.emission *= color
     elif role == METALLIC_ROUGHNESS:
-        paint.roughness *= color.y
-        paint.metallic *= color.z
+        params.roughness *= color.y
+        params.metallic *= color.z
     elif role == NORMAL:
-        paint.bump = tilted(paint.bump, color)
+        params.normal_map = scaled_normal(params.normal_map, color)
     elif role == TRANSMISSION:
-        paint.transmission *= color.x
+        params.transmission *= color.x
     elif role == SPECULAR:
-        paint.specular *= alpha
+        params.specular *= alpha
     elif role == SPECULAR_COLOR:
-        paint.specular_color *= color
+        params.specular_color *= color
     elif uses(LAYERS):
-        apply_layer_texel(paint, role, color, alpha)
+        apply_layer_texel(params, role, color, alpha)
 
 
-def apply_layer_texel(paint: MaterialParams, role: int, color: Vec3, alpha: float) -> None:
+def apply_layer_texel(params: MaterialParams, role: int, color: Vec3, alpha: float) -> None:
     if role == CLEARCOAT:
-        paint.clearcoat *= color.x
+        params.clearcoat *= color.x
     elif role == CLEARCOAT_ROUGHNESS:
-        paint.clearcoat_roughness *= color.y
+        params.clearcoat_roughness *= color.y
     elif role == CLEARCOAT_NORMAL:
-        paint.clearcoat_bump = tilted(paint.clearcoat_bump, color)
+        params.clearcoat_normal_map = scaled_normal(params.clearcoat_normal_map, color)
     elif role == SHEEN_COLOR:
-        paint.sheen_color *= color
+        params.sheen_color *= color
     elif role == SHEEN_ROUGHNESS:
-        paint.sheen_roughness *= alpha
+        params.sheen_roughness *= alpha
     elif role == IRIDESCENCE:
-        paint.iridescence *= color.x
+        params.iridescence *= color.x
     elif role == IRIDESCENCE_THICKNESS:
-        paint.iridescence_thickness = mix(paint.iridescence_thickness_min, paint.iridescence_thickness, color.y)
+        params.iridescence_thickness = mix(params.iridescence_thickness_min, params.iridescence_thickness, color.y)
     elif role == ANISOTROPY:
-        x, y, turn = 2.0 * color.x - 1.0, 2.0 * color.y - 1.0, paint.grain
-        paint.grain = Vec3(turn.x * x - turn.y * y, turn.y * x + turn.x * y, 0.0)
-        paint.anisotropy *= color.z
+        x, y, turn = 2.0 * color.x - 1.0, 2.0 * color.y - 1.0, params.anisotropy_direction
+        params.anisotropy_direction = Vec3(turn.x * x - turn.y * y, turn.y * x + turn.x * y, 0.0)
+        params.anisotropy *= color.z

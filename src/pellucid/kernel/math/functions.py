@@ -135,3 +135,7 @@ def log2(x: float) -> float:
 
 def power(base: float, exponent: float) -> float:
     return exp2(log2(base) * exponent)
+
+
+def to_srgb(linear: float) -> float:
+    return linear * 12.92 if linear <= 0.0031308 else 1.055 * power(linear, 1 / 2.4) - 0.055

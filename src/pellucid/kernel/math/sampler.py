@@ -6,8 +6,8 @@ from pellucid.dsl.language import Record, Table, u32
 BELOW_ONE = 1.0 - 2.0**-24
 
 
-class Sequence(Record):
-    """One member of a family of well-spread samples. The members of a pixel share their seed."""
+class Sampler(Record):
+    """One sample of a low-discrepancy sequence. The samples of a pixel share their seed."""
 
     seed: u32
     index: u32
@@ -33,10 +33,10 @@ def owen_scramble(x: u32, seed: u32) -> u32:
     return x ^ x * 0x53A22864
 
 
-def sample_2d(sequence: Sequence, dimension: int) -> tuple[float, float]:
+def sample_2d(sampler: Sampler, dimension: int) -> tuple[float, float]:
     """Two numbers in [0, 1): a point of Sobol's sequence, shuffled and Owen-scrambled as Burley does it (2020)."""
-    seed = hash32(sequence.seed + u32(dimension) * 0x9E3779B9)
-    first = reverse_bits(owen_scramble(reverse_bits(sequence.index), seed))
+    seed = hash32(sampler.seed + u32(dimension) * 0x9E3779B9)
+    first = reverse_bits(owen_scramble(reverse_bits(sampler.index), seed))
     # Sobol's second matrix is Pascal's triangle modulo 2, which factors into five shifts.
     second = first ^ (first >> 1 & 0x55555555)
     second ^= second >> 2 & 0x33333333
@@ -49,13 +49,13 @@ def sample_2d(sequence: Sequence, dimension: int) -> tuple[float, float]:
 
 
 def choose(number: float, share: float) -> tuple[bool, float]:
-    """Whether a uniform number falls in `share`, and the number made uniform again for the next choice."""
+    """A Bernoulli trial with probability `share`, and the number remapped to [0, 1) for the next one."""
     chosen = number < share
     return chosen, min(number / share if chosen else (number - share) / (1.0 - share), BELOW_ONE)
 
 
-def search(cumulative: Table[float], count: int, number: float) -> tuple[int, float, float]:
-    """Picks from `count` + 1 sums that rise from 0 to 1. Gives the index, its share, and the number made uniform."""
+def sample_cdf(cumulative: Table[float], count: int, number: float) -> tuple[int, float, float]:
+    """Inverts a discrete CDF of `count` + 1 entries. Gives the index, its pmf, and the number remapped to [0, 1)."""
     low, high = 0, count
     while high - low > 1:
         middle = (low + high) >> 1

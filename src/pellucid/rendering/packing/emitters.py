@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.backends.device import Device, Memory
-from pellucid.kernel.integrator.ray import FOCUSED, SHARP
+from pellucid.kernel.light.records import CAUSTIC, SHARP, TRIANGLE, Caster, Light
 from pellucid.kernel.math.functions import TINY
-from pellucid.kernel.world import TRIANGLE, Caster, Light
-from pellucid.rendering.packing.environment import FOCUSED_ANGLE, FOCUSED_RADIANCE, cumulative
+from pellucid.rendering.packing.environment import SUN_RADIANCE, SUN_SOLID_ANGLE, cumulative
 from pellucid.rendering.packing.geometry import Geometry
 from pellucid.rendering.packing.materials import srgb_table
 from pellucid.rendering.packing.parts import Parts
@@ -45,15 +44,15 @@ def emitting_triangles(geometry: Geometry, parts: Parts, exposure: float) -> tup
         areas = np.linalg.norm(area_vectors(corners), axis=1) / 2
         table = np.zeros(len(faces), Light.dtype)
         table["position"] = corners[:, 0]
-        table["axis"], table["edge"] = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
-        table["kind"], table["source"], table["instance"] = TRIANGLE, home.first_face + faces, instance
-        table["material"], table["cone_scale"] = row["material"], -1 if is_mirrored and instance else 1
+        table["edge_b"], table["edge_c"] = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+        table["kind"], table["face"], table["instance"] = TRIANGLE, home.first_face + faces, instance
+        table["material"], table["winding"] = row["material"], -1 if is_mirrored and instance else 1
         table["color"] = (areas * _glow(parts.materials[row["material"]], mesh, triangles) / 2)[:, None]
         angle, brightness = _solid_angle(areas, corners, subject), radiance[part] * exposure
-        if brightness > FOCUSED_RADIANCE and angle < FOCUSED_ANGLE:
-            table["flags"] = FOCUSED | SHARP
+        if brightness > SUN_RADIANCE and angle < SUN_SOLID_ANGLE:
+            table["flags"] = CAUSTIC | SHARP
         elif brightness > CAUSTIC_RADIANCE and angle < CAUSTIC_ANGLE:
-            table["flags"] = FOCUSED
+            table["flags"] = CAUSTIC
         row["is_light"], row["lights"] = True, face_count - home.first_face - faces[0]
         of_faces.append(np.zeros(faces[-1] - faces[0] + 1, np.int32))
         of_faces[-1][faces - faces[0]] = light_count + np.arange(len(faces))

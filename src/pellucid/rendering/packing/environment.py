@@ -16,9 +16,9 @@ Image = NDArray[np.floating]
 SAMPLED_HEIGHT = 512  # Rows of the sampling tables, at most.
 COMPENSATION = 0.9
 BLURRED_HEIGHT = 64
-FOCUSED_RADIANCE = 16.0  # Times display white. Anything brighter makes fireflies if rays have to find it by chance.
-FOCUSED_ANGLE = 0.05  # Steradians. Light from more than this is soft, however bright.
-LEAST_FOCUSED_SHARE = 0.02  # Of the sky's light. A fainter sun is not worth its own shadow rays and photons.
+SUN_RADIANCE = 16.0  # Times display white. Anything brighter makes fireflies if rays have to find it by chance.
+SUN_SOLID_ANGLE = 0.05  # Steradians. Light from more than this is soft, however bright.
+LEAST_SUN_SHARE = 0.02  # Of the sky's light. A fainter sun is not worth its own shadow rays and photons.
 
 
 class PackedEnvironment:
@@ -36,17 +36,17 @@ class PackedEnvironment:
         self._pixels = pixels[:1, :1] if self.is_uniform else pixels
         self._mean = _mean(self._pixels)
         self._sharp = self._panorama(self._pixels)
-        level = None if self.is_uniform else _sun_level(pixels, FOCUSED_RADIANCE / exposure)
+        level = None if self.is_uniform else _sun_level(pixels, SUN_RADIANCE / exposure)
         limits = [(0.0, FAR)] if level is None else [(0.0, level), (level, FAR)]
         self.bands, self.illuminances = zip(*(self._band(*each) for each in limits), strict=True)
         self.band_table = device.upload(Band.table(self.bands))
 
     def record(self, rotation: float, with_blurs: bool) -> EnvironmentMap:
         """The sky, turned by `rotation` degrees."""
-        sky = EnvironmentMap(self._sharp, mean=self._mean, turn=rotation / 360 % 1)
+        environment_map = EnvironmentMap(self._sharp, mean=self._mean, turn=rotation / 360 % 1)
         if with_blurs and not self.is_uniform:
-            sky.blurred = self._blurred[0]  # type: ignore[assignment]
-        return sky
+            environment_map.blurred = self._blurred[0]  # type: ignore[assignment]
+        return environment_map
 
     @cached_property
     def _blurred(self) -> tuple[Memory, list[Panorama]]:
@@ -98,10 +98,10 @@ def _sun_level(pixels: Image, least: float) -> float | None:
     rows, columns = np.nonzero(peak > least)
     bright, angles = peak[rows, columns], _row_angles(len(peak))[rows] / peak.shape[1]
     order = np.argsort(-bright)
-    fitting = np.searchsorted(np.cumsum(angles[order]), FOCUSED_ANGLE)
+    fitting = np.searchsorted(np.cumsum(angles[order]), SUN_SOLID_ANGLE)
     level = least if fitting == len(order) else float(bright[order[fitting]])
     excess = np.maximum(bright - level, 0) @ angles / (4 * np.pi)
-    return level if excess > LEAST_FOCUSED_SHARE * _mean(peak) else None
+    return level if excess > LEAST_SUN_SHARE * _mean(peak) else None
 
 
 def _resampled(pixels: Image, height: int, width: int) -> Image:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.kernel.world import LightNode
+from pellucid.kernel.light.records import LightNode
 
 
 def light_tree(leaves: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -9,9 +9,20 @@ from numpy.typing import NDArray
 
 from pellucid.backends.device import Device
 from pellucid.errors import SceneError
-from pellucid.kernel.integrator.ray import FOCUSED, SHARP
+from pellucid.kernel.light.records import (
+    CAUSTIC,
+    LAMP,
+    MOST_EXHAUSTIVE,
+    SHARP,
+    SKY,
+    SUN,
+    TRIANGLE,
+    Light,
+    LightNode,
+    Lights,
+    LightSet,
+)
 from pellucid.kernel.math.functions import FAR
-from pellucid.kernel.world import LAMP, MOST_EXHAUSTIVE, SKY, SUN, TRIANGLE, Light, LightNode, Lights, LightSet
 from pellucid.rendering.packing.environment import PackedEnvironment
 from pellucid.rendering.packing.light_tree import light_tree
 from pellucid.rendering.packing.parts import Parts
@@ -22,7 +33,7 @@ from pellucid.scene.transforms import Floats
 class PackedLights:
     """The lights on a device.
 
-    A `fixed` tree cannot pick among lights, so only the few strongest lamps and suns are sharp there.
+    A deterministic tree cannot pick among lights, so only the few strongest lamps and suns are sharp there.
     """
 
     def __init__(
@@ -30,15 +41,15 @@ class PackedLights:
         device: Device,
         punctual: Sequence[described.Light],
         triangles: tuple[NDArray[Any], NDArray[np.int32]],
-        sky: PackedEnvironment,
+        environment_map: PackedEnvironment,
         parts: Parts,
         origin: Floats,
-        fixed: bool,
+        deterministic: bool,
     ) -> None:
         self._device = device
         bands = [
-            Light(kind=SKY, source=i, color=lux, flags=(FOCUSED | SHARP) * i)
-            for i, lux in enumerate(sky.illuminances)
+            Light(kind=SKY, band=i, color=lux, flags=(CAUSTIC | SHARP) * i)
+            for i, lux in enumerate(environment_map.illuminances)
             if lux
         ]
         listed = bands + [_punctual(each, origin) for each in punctual if each.intensity * max(each.color) > 0]
@@ -46,29 +57,31 @@ class PackedLights:
         emitters, of_faces = triangles
         table = np.concatenate([Light.table(listed), emitters], dtype=Light.dtype)
         kind, leaves = table["kind"], _leaves(table)
-        is_focused = table["flags"] & (SHARP if fixed else FOCUSED) > 0  # A straight shadow suits only a small light.
-        radii = np.sqrt(leaves["radius_squared"][is_focused, None, None])
+        is_caustic = (
+            table["flags"] & (SHARP if deterministic else CAUSTIC) > 0
+        )  # A straight shadow suits only a small light.
+        radii = np.sqrt(leaves["radius_squared"][is_caustic, None, None])
         self._triangles, self._origin = triangles, origin
-        self._boxes = leaves["centre"][is_focused, None] + radii * [[-1], [1]]
-        self._enclosed = table["enclosed"][is_focused] = parts.may_enclose(self._boxes)
+        self._boxes = leaves["centre"][is_caustic, None] + radii * [[-1], [1]]
+        self._enclosed = table["enclosed"][is_caustic] = parts.may_enclose(self._boxes)
         table["enclosed"] &= (kind == LAMP) | (kind == TRIANGLE)
 
-        is_sharp = _strongest(leaves, (kind == LAMP) | (kind == SUN)) if fixed else table["flags"] & SHARP > 0
-        table["flags"] = FOCUSED * is_focused | SHARP * is_sharp
+        is_sharp = _strongest(leaves, (kind == LAMP) | (kind == SUN)) if deterministic else table["flags"] & SHARP > 0
+        table["flags"] = CAUSTIC * is_caustic | SHARP * is_sharp
         # Rays that bounce are the best samples of a uniform sky.
-        is_soft = ~is_sharp & ~((kind == SKY) & sky.is_uniform)
+        is_soft = ~is_sharp & ~((kind == SKY) & environment_map.is_uniform)
         sharp, table["leaf"][is_sharp] = self._set(leaves[is_sharp])
         soft, table["leaf"][is_soft] = self._set(leaves[is_soft])
         sharp.picks = sharp.leaves if sharp.leaves <= MOST_EXHAUSTIVE else 1
         self._sets = sharp, soft
-        self.has_focused = bool(is_focused.any())
+        self.has_caustic = bool(is_caustic.any())
         self.record = Lights(
             all=device.upload(table),
             sets=device.upload(LightSet.table(self._sets)),
             of_faces=device.upload(of_faces + len(listed)),
-            bands=sky.band_table,
-            balls=self._set(leaves[(kind == LAMP) & (table["radius"] > 0)])[0],
-            focused=self._set(leaves[is_focused])[0],
+            bands=environment_map.band_table,
+            spheres=self._set(leaves[(kind == LAMP) & (table["radius"] > 0)])[0],
+            caustic=self._set(leaves[is_caustic])[0],
             distant_count=sum(light.kind != LAMP for light in listed),
         )
 
@@ -87,25 +100,25 @@ class PackedLights:
 def _punctual(light: described.Light, origin: Floats) -> Light:
     if not isinstance(light, described.SunLight | described.PointLight):
         raise SceneError(f"a scene's lights must be PointLight, SpotLight or SunLight, not {type(light).__name__}")
-    packed = Light(color=[each * light.intensity for each in light.color], flags=FOCUSED | SHARP, cone_offset=1)
+    packed = Light(color=[each * light.intensity for each in light.color], flags=CAUSTIC | SHARP, cone_offset=1)
     if isinstance(light, described.SunLight):
         opening = 2 * math.sin(math.radians(light.radius) / 2) ** 2
-        return packed.changed(kind=SUN, axis=light.direction, radius=opening if opening > 1e-12 else 0)
+        return packed.changed(kind=SUN, direction=light.direction, opening=opening if opening > 1e-12 else 0)
     packed = packed.changed(kind=LAMP, position=light.position - origin, radius=light.radius, range=light.range or FAR)
     if isinstance(light, described.SpotLight):
         inner, outer = (math.cos(math.radians(angle)) for angle in (light.inner_angle, light.outer_angle))
         scale = 1 / max(inner - outer, 0.001)
-        return packed.changed(axis=light.direction, cone_scale=scale, cone_offset=-outer * scale)
+        return packed.changed(direction=light.direction, cone_scale=scale, cone_offset=-outer * scale)
     return packed
 
 
 def _leaves(table: NDArray[Any]) -> NDArray[Any]:
     """Each light as a `LightNode`."""
-    is_triangle, is_near = table["kind"] == TRIANGLE, np.isin(table["kind"], (LAMP, TRIANGLE))
-    edges = np.where(is_triangle[:, None, None], np.stack([table["axis"], table["edge"]], axis=1), 0)
+    is_near = np.isin(table["kind"], (LAMP, TRIANGLE))
+    edges = np.stack([table["edge_b"], table["edge_c"]], axis=1)
     leaves = np.zeros(len(table), LightNode.dtype)
     leaves["centre"], leaves["light"] = table["position"] + edges.sum(axis=1) / 3, np.arange(len(table))
-    leaves["radius_squared"] = (table["radius"] * is_near) ** 2 + (edges**2).sum(axis=(1, 2)) / 2
+    leaves["radius_squared"] = table["radius"] ** 2 + (edges**2).sum(axis=(1, 2)) / 2
     strength = table["color"].mean(axis=1)
     leaves["intensity"], leaves["illuminance"] = strength * is_near, strength * ~is_near
     if is_near.any():

@@ -16,6 +16,7 @@ from pellucid.kernel.integrator.interface import MIRROR_METALLIC, MIRROR_ROUGHNE
 from pellucid.kernel.material import textures as kernel
 from pellucid.kernel.material.microfacets import SMOOTH
 from pellucid.kernel.material.mipmaps import HalveJob, halve
+from pellucid.kernel.material.params import MaterialParams
 from pellucid.scene.material import AlphaMode, Material
 from pellucid.scene.texture import Texture, Wrap
 
@@ -27,7 +28,7 @@ ROLES = dict(
         if name.endswith("_texture")
     )
 )
-SHARED_FIELDS = [name for name in kernel.MaterialParams.fields if name in Material.__dataclass_fields__]
+SHARED_FIELDS = [name for name in MaterialParams.fields if name in Material.__dataclass_fields__]
 
 
 @cache
@@ -74,23 +75,21 @@ class PackedMaterials:
     def pack(self, materials: Sequence[Material]) -> tuple[Memory, kernel.Textures]:
         """The table of `materials`, and their textures."""
         earlier, self._pyramids = self._pyramids, {}
-        paints: list[kernel.MaterialParams] = []
+        table: list[MaterialParams] = []
         images: list[kernel.Image] = []
         for material in materials:
-            paint = _paint(material)
-            paint.first_texture = len(images)
+            params = _params(material)
+            params.first_texture = len(images)
             for role, name in ROLES.items():
                 if texture := getattr(material, name):
                     key = id(texture.pixels), role <= kernel.SHEEN_COLOR
                     if key not in self._pyramids:
                         self._pyramids[key] = earlier.get(key) or (texture.pixels, self._pyramid(texture, key[1]))
                     images.append(_image(texture, role, self._pyramids[key][1]))
-            paint.end_texture = len(images)
-            paints.append(paint)
+            params.end_texture = len(images)
+            table.append(params)
         upload = self._device.upload
-        return upload(kernel.MaterialParams.table(paints)), kernel.Textures(
-            upload(kernel.Image.table(images)), self._from_srgb
-        )
+        return upload(MaterialParams.table(table)), kernel.Textures(upload(kernel.Image.table(images)), self._from_srgb)
 
     def _pyramid(self, texture: Texture, is_color: bool) -> Memory:
         sizes = [texture.pixels.shape[:2]]
@@ -105,15 +104,15 @@ class PackedMaterials:
         return self._device.upload(texels.read())
 
 
-def _paint(material: Material) -> kernel.MaterialParams:
+def _params(material: Material) -> MaterialParams:
     values: dict[str, Any] = {name: getattr(material, name) for name in SHARED_FIELDS}
     turn = math.radians(material.anisotropy_rotation)
     values["alpha_mode"] = get_args(AlphaMode).index(material.alpha_mode)
     values["transmission"] *= material.transmits
-    return kernel.MaterialParams(
-        bump=(material.normal_scale, material.normal_scale, 0),
-        clearcoat_bump=(material.clearcoat_normal_scale, material.clearcoat_normal_scale, 0),
-        grain=(math.cos(turn), math.sin(turn), 0),
+    return MaterialParams(
+        normal_map=(material.normal_scale, material.normal_scale, 0),
+        clearcoat_normal_map=(material.clearcoat_normal_scale, material.clearcoat_normal_scale, 0),
+        anisotropy_direction=(math.cos(turn), math.sin(turn), 0),
         **values,
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pellucid.errors import SettingsError
-from pellucid.kernel.integrator.state import View
+from pellucid.kernel.film.view import View
 from pellucid.rendering.packing.world import PackedWorld
 from pellucid.scene.camera import Camera, camera_transforms
 from pellucid.scene.transforms import Floats

@@ -11,8 +11,9 @@ from pellucid.backends.device import Device, Memory
 from pellucid.dsl.language import Vec3
 from pellucid.kernel.features import INSTANCES, LIT, TEXTURES
 from pellucid.kernel.geometry.bvh import Bvh
+from pellucid.kernel.light.records import Light
 from pellucid.kernel.material.albedo import ENTRIES, AlbedoJob, fill_albedo
-from pellucid.kernel.world import Light, World
+from pellucid.kernel.world import World
 from pellucid.rendering.packing.emitters import Casters, emitting_triangles
 from pellucid.rendering.packing.environment import PackedEnvironment
 from pellucid.rendering.packing.geometry import Geometry
@@ -40,7 +41,7 @@ class PackedWorld:
     def __init__(self, cpu: Cpu, device: Device, objects: list[Object]) -> None:
         self._cpu, self._device = cpu, device
         self.geometry = Geometry(cpu, device, objects)
-        self._palette = PackedMaterials(cpu, device)
+        self._packed_materials = PackedMaterials(cpu, device)
         self._materials: list[Any] | None = None
         self._casters: Casters | None = None
         self._albedo: Memory | None = None
@@ -59,7 +60,7 @@ class PackedWorld:
         materials = [each.materials for each in objects]
         if is_new or materials != self._materials:
             self.parts = Parts(self.geometry, objects, self.parts if self.revision else None)
-            self._paints, self._textures = self._palette.pack(self.parts.materials)
+            self._material_table, self._textures = self._packed_materials.pack(self.parts.materials)
             self._blocks = self._device.upload(self.parts.blocks)
             self.look += materials != self._materials
             self._materials, self._casters, has_moved = materials, None, True
@@ -73,29 +74,40 @@ class PackedWorld:
         return self.parts.features | INSTANCES * self.geometry.has_instances
 
     def record(
-        self, lights: Sequence[described.Light], environment: Environment, rotation: float, exposure: float, fixed: bool
+        self,
+        lights: Sequence[described.Light],
+        environment: Environment,
+        rotation: float,
+        exposure: float,
+        deterministic: bool,
     ) -> World:
-        """The world under this lighting. `fixed` is that of the preset."""
+        """The world under this lighting. `deterministic` is that of the preset."""
         lighting = self.revision, list(lights), environment, exposure
         if lighting != self._lighting:
             if self._lighting[2:] != lighting[2:]:
-                self._sky = PackedEnvironment(self._device, environment, exposure)
+                self._environment_map = PackedEnvironment(self._device, environment, exposure)
             if self._lighting[1:] != lighting[1:]:
                 self._lights = {}
             self._lighting, self._worlds = lighting, {}
         self._rotation = rotation
-        return self.world(fixed)
+        return self.world(deterministic)
 
-    def world(self, fixed: bool) -> World:
+    def world(self, deterministic: bool) -> World:
         """The world under the lighting that `record` was last given. It is the same object until either changes."""
-        if fixed not in self._worlds:
+        if deterministic not in self._worlds:
             _, lights, _, exposure = self._lighting
-            self._worlds[fixed] = self._pack(lights, self._sky, exposure, fixed)
-        world = self._worlds[fixed]
-        world.sky = self._sky.record(self._rotation, with_blurs=fixed)
+            self._worlds[deterministic] = self._pack(lights, self._environment_map, exposure, deterministic)
+        world = self._worlds[deterministic]
+        world.lights.environment = self._environment_map.record(self._rotation, with_blurs=deterministic)
         return world
 
-    def _pack(self, lights: Sequence[described.Light], sky: PackedEnvironment, exposure: float, fixed: bool) -> World:
+    def _pack(
+        self,
+        lights: Sequence[described.Light],
+        environment_map: PackedEnvironment,
+        exposure: float,
+        deterministic: bool,
+    ) -> World:
         geometry, parts, upload, is_lit = self.geometry, self.parts, self._device.upload, bool(self.features & LIT)
         triangles = np.zeros(0, Light.dtype), np.zeros(0, np.int32)
         if is_lit:
@@ -103,24 +115,25 @@ class PackedWorld:
             self._albedo = self._albedo or upload(
                 np.frombuffer(cached_for(fill_albedo, self._albedo_tables), np.float32)
             )
-        packed = self._lights.get(fixed)
+        packed = self._lights.get(deterministic)
         if not (packed and packed.still_hold(triangles, parts, geometry.origin)):
-            packed = self._lights[fixed] = PackedLights(
-                self._device, lights, triangles, sky, parts, geometry.origin, fixed
+            packed = self._lights[deterministic] = PackedLights(
+                self._device, lights, triangles, environment_map, parts, geometry.origin, deterministic
             )
-        casters = self._aim_photons() if is_lit and packed.has_focused and not fixed else {"caster_count": 0}
+        casters = self._aim_photons() if is_lit and packed.has_caustic and not deterministic else {"caster_count": 0}
         low, high = enclosing(geometry.boxes)
         margin = SCENE_MARGIN * (high - low).max()
+        tables = geometry.tables(bool(self.features & TEXTURES))
         return World(
-            bvh=Bvh(
-                **geometry.tables(bool(self.features & TEXTURES)), blocks=self._blocks, twin_window=parts.twin_window
-            ),
+            bvh=Bvh(**tables, blocks=self._blocks, twin_window=parts.twin_window),
             parts=upload(parts.table),
-            materials=self._paints,
+            materials=self._material_table,
             media=upload(parts.media),
             albedo=self._albedo or 0,
             textures=self._textures,
-            lights=packed.record.changed(**casters),
+            lights=packed.record.changed(
+                instances=tables["instances"], materials=self._material_table, textures=self._textures, **casters
+            ),
             low=low - margin,
             high=high + margin,
             has_absorption=parts.media["absorption"].any(),
@@ -131,7 +144,7 @@ class PackedWorld:
         """The fields of `Lights` that say where photons go."""
         casters = self._casters = self._casters or Casters(self._device, self.geometry, self.parts)
         shares = self._device.upload(casters.shares(self.geometry))
-        return {"casters": casters.table, "caster_shares": shares, "caster_count": casters.table.length}
+        return {"casters": casters.table, "caster_cdf": shares, "caster_count": casters.table.length}
 
     def _albedo_tables(self) -> bytes:
         tables = self._cpu.empty(Vec3, ENTRIES)

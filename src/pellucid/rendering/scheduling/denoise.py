@@ -81,9 +81,9 @@ def _filter_on_host(oidn: Any, images: dict[str, Any], threads: int | None) -> N
             abandoned.set()
 
 
-def hold_to_noise(device: Device, shape: Shape, color: Memory, smooth: Memory, noise: Memory, exposure: float) -> None:
+def limit_to_noise(device: Device, shape: Shape, color: Memory, smooth: Memory, noise: Memory, exposure: float) -> None:
     """Moves `smooth` back towards `color`, where they differ by more than `noise` explains."""
     count, (_, height, width) = math.prod(shape), shape
     job = denoise_guides.CheckJob(color, smooth, noise, device.empty(float, count), width, height, exposure)
     device.launch(denoise_guides.measure_changes, job, count)
-    device.launch(denoise_guides.hold_to_noise, job, count)
+    device.launch(denoise_guides.limit_to_noise, job, count)

@@ -10,12 +10,12 @@ from pellucid.backends.device import Device, Memory
 from pellucid.dsl.language import Vec3, u64
 from pellucid.kernel.film import accumulate as kernel
 from pellucid.kernel.film import adaptive_sampling, denoise_guides
-from pellucid.kernel.integrator.state import Guide, Sample
+from pellucid.kernel.film.accumulate import Guide, Sample
 
 LEAST_ROUND = 1 << 21  # Samples. Rounds bound the memory in use, but each ends with threads waiting for the last.
 
 
-class Seen(NamedTuple):
+class Guides(NamedTuple):
     """The outputs of `kernel.film.denoise_guides.GuideJob`."""
 
     albedo: Memory
@@ -35,14 +35,14 @@ class Film:
         capacity = int(1.001 * self._largest_round + 16 * math.sqrt(self.pixel_count))
         self.tasks, self.samples = device.empty(u64, capacity), device.empty(Sample, capacity)
         self.guides = device.empty(Guide, capacity * has_guides)
-        self._pixels, self.ratings = (
+        self._pixels, self.stats = (
             device.empty(kernel.Pixel, self.pixel_count),
             device.zeros(kernel.PixelStats, self.pixel_count),
         )
         self._guide_totals = device.empty(Guide, self.pixel_count * has_guides)
         self._totals = device.zeros(u64, 3)
         self._job = kernel.FilmJob(
-            self._pixels, self.ratings, self.samples, self.guides, self._guide_totals, has_guides=has_guides
+            self._pixels, self.stats, self.samples, self.guides, self._guide_totals, has_guides=has_guides
         )
         across, down = (
             math.ceil(size[0] / adaptive_sampling.TILE_WIDTH),
@@ -50,9 +50,9 @@ class Film:
         )
         groups = math.ceil(across * down / adaptive_sampling.GROUP)
         counts = device.empty(int, adaptive_sampling.CLASSES * groups)
-        self._plan = adaptive_sampling.PlanJob(
+        self._plan = adaptive_sampling.AdaptiveJob(
             pixels=self._pixels,
-            ratings=self.ratings,
+            stats=self.stats,
             needs=device.empty(float, self.pixel_count),
             totals=self._totals,
             tiles=device.empty(adaptive_sampling.Tile, across * down),
@@ -89,7 +89,7 @@ class Film:
         """The same for about `count` more samples, where they help most. There are two stages, 0 and then 1."""
         job = self._plan = self._plan.changed(even=0, stage=stage, goal=self.taken + count)
         self._totals.clear()
-        self._device.launch(adaptive_sampling.weigh, job, self.pixel_count)
+        self._device.launch(adaptive_sampling.estimate_needs, job, self.pixel_count)
         for left in range(math.ceil(count / self._largest_round), 0, -1):
             job.budget = min((job.goal - self.taken) / left, self._largest_round)
             job.seed = (job.seed + self.pixel_count) % 2**32
@@ -107,11 +107,11 @@ class Film:
         count = job.even * self.pixel_count or int(self._totals.read()[adaptive_sampling.TASKS])
         self.taken += count
         yield count
-        launch(kernel.develop, self._job, self.pixel_count)
+        launch(kernel.accumulate, self._job, self.pixel_count)
 
-    def seen(self) -> Seen:
+    def seen(self) -> Guides:
         """What its guides have found."""
-        seen = Seen(*(self._device.empty(kind, self.pixel_count) for kind in (Vec3, Vec3, float, float)))
-        job = denoise_guides.GuideJob(self._guide_totals, self.ratings, *seen)
+        seen = Guides(*(self._device.empty(kind, self.pixel_count) for kind in (Vec3, Vec3, float, float)))
+        job = denoise_guides.GuideJob(self._guide_totals, self.stats, *seen)
         self._device.launch(denoise_guides.average_guides, job, self.pixel_count)
         return seen

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from pellucid.backends.device import Device
-from pellucid.dsl.language import u64
+from pellucid.dsl.language import Kernel, Record, u64
 from pellucid.kernel.cache import irradiance_cache as kernel
 from pellucid.kernel.cache import photon_map
 from pellucid.kernel.cache.hash_grid import Grid
-from pellucid.kernel.features import PHOTONS, PROBES
-from pellucid.kernel.integrator.cast import TILE_SIDE
+from pellucid.kernel.integrator.photon import PhotonJob, trace_photons
+from pellucid.kernel.integrator.probe import TILE_SIDE, ProbeJob, trace_probes
+from pellucid.kernel.integrator.roulette import ROULETTE
 from pellucid.kernel.integrator.state import TraceJob
 from pellucid.rendering.shot import Shot
 
@@ -27,8 +28,7 @@ PHOTON_ROUND, PHOTON_SLOTS = 1 << 19, 1 << 20
 STRATIFIED = 0.5  # Well-spread photons are about this much calmer than independent ones.
 PLASTIC = 1.324717957244746  # Its inverse powers spread shifts evenly over a square (Roberts 2018).
 
-# Launches the tracing kernel for this many items, with these features beside the scene's.
-Trace = Callable[[int, int], None]
+Trace = Callable[[Kernel, Record, int], None]  # Launches an integrator for so many items.
 
 
 def even_shift(number: int) -> tuple[float, float]:
@@ -46,6 +46,11 @@ def _frames_held(kept: float | None) -> int:
     return 1 if kept is None else FRAMES_AT_REST if kept == 1 else FRAMES_IN_MOTION
 
 
+def _single_paths(job: TraceJob) -> TraceJob:
+    """The same job with no splitting."""
+    return job.changed(policy=job.policy.changed(split_limit=0, cutoff=0, roulette=ROULETTE))
+
+
 class StoredLight:
     """The light that a frame stores, and that the next may start from."""
 
@@ -53,7 +58,7 @@ class StoredLight:
         self._device = device
         self._cache: kernel.IrradianceCache | None = None
         self._levels = range(0)
-        self._rounds_so_far, self._coarsening, self._is_fixed = 0, 1, False
+        self._rounds_so_far, self._coarsening, self._is_deterministic = 0, 1, False
 
     def shoot_photons(self, job: TraceJob, trace: Trace, grid: Grid, count: int, number: int) -> None:
         """Replaces the photon map by that of round `number`. `grid` says how large its cells are."""
@@ -65,8 +70,7 @@ class StoredLight:
         job.photons = photon_map.PhotonMap(
             grid.changed(keys=keys, mask=PHOTON_SLOTS - 1), sums, *even_shift(number), count
         )
-        job.first_index = number * count % 2**32
-        trace(count, PHOTONS)
+        trace(trace_photons, PhotonJob(_single_paths(job), number * count % 2**32), count)
 
     def fill_cache(
         self, shot: Shot, job: TraceJob, trace: Trace, probes: float, photons: float, kept: float | None
@@ -76,10 +80,15 @@ class StoredLight:
         With a history, `kept` is the share of the last cache's samples that this one starts from.
         """
         earlier, self._cache = self._cache, None
-        if earlier and kept and self._is_fixed == shot.preset.fixed:
+        if earlier and kept and self._is_deterministic == shot.preset.deterministic:
             self._take_apart(earlier)
         else:
-            earlier, self._rounds_so_far, self._coarsening, self._is_fixed = None, 0, 1, shot.preset.fixed
+            earlier, self._rounds_so_far, self._coarsening, self._is_deterministic = (
+                None,
+                0,
+                1,
+                shot.preset.deterministic,
+            )
         pixels, in_all = math.prod(shot.size), probes * _frames_held(kept)
         cell_pixels = max(
             SMALLEST_CELL, math.sqrt(pixels / min(in_all / PROBES_PER_CELL, MOST_CELLS_IN_VIEW * self._device.scale))
@@ -111,8 +120,8 @@ class StoredLight:
             levels=self._device.zeros(int, slots),
             cells=self._device.empty(kernel.Cell, slots),
             planes=self._device.zeros(u64, slots),
-            sums=self._device.zeros(u64, slots * kernel.LAYERS * kernel.SUMS),
-            estimates=self._device.empty(kernel.Estimate, slots * kernel.LAYERS),
+            sums=self._device.zeros(u64, slots * kernel.LAYER_COUNT * kernel.SUMS),
+            estimates=self._device.empty(kernel.Estimate, slots * kernel.LAYER_COUNT),
             cell_pixels=cell_pixels,
             has_caustics=has_caustics,
         )
@@ -120,9 +129,9 @@ class StoredLight:
     def _probe(self, job: TraceJob, trace: Trace, probes: float, photons: float) -> None:
         rounds = math.ceil(max(probes / (LARGEST_ROUND * self._device.scale), photons / PHOTON_ROUND))
         tiles = probes / rounds / TILE_SIDE**2
-        job.tiles_across = max(round(math.sqrt(tiles * job.width / (job.height * job.view_count))), 1)
-        job.tiles_down = max(round(tiles / job.tiles_across), 1)
-        count = job.tiles_across * job.tiles_down * TILE_SIDE**2
+        across = max(round(math.sqrt(tiles * job.width / (job.height * job.view_count))), 1)
+        down = max(round(tiles / across), 1)
+        count = across * down * TILE_SIDE**2
         first, self._rounds_so_far = self._rounds_so_far, self._rounds_so_far + rounds
         for number in range(first, first + rounds):
             if photons:
@@ -130,8 +139,7 @@ class StoredLight:
                 job.photons.readers = (
                     STRATIFIED * count * job.cache.cell_pixels**2 / (job.width * job.height * job.view_count)
                 )
-            job.first_index = number * count % 2**32
-            trace(count, PROBES)
+            trace(trace_probes, ProbeJob(_single_paths(job), number * count % 2**32, across, down), count)
 
     def _filter(self, cache: kernel.IrradianceCache, slots: int) -> bool:
         """Returns whether the cells all had room."""

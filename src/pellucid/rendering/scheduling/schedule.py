@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 from pellucid.backends.device import Device, Memory
-from pellucid.kernel.features import LIT
-from pellucid.kernel.integrator.state import TraceJob
-from pellucid.kernel.integrator.trace import trace
-from pellucid.rendering.scheduling.denoise import denoise, hold_to_noise
-from pellucid.rendering.scheduling.film import Film, Seen
+from pellucid.dsl.language import Kernel, Record
+from pellucid.kernel.features import INDIRECT_RAYS, LIT
+from pellucid.kernel.integrator.camera import CameraJob, trace_samples
+from pellucid.rendering.scheduling.denoise import denoise, limit_to_noise
+from pellucid.rendering.scheduling.film import Film, Guides
 from pellucid.rendering.scheduling.light_cache import PHOTON_ROUND, StoredLight, enough_for_cache
 from pellucid.rendering.scheduling.temporal import History
 from pellucid.rendering.shot import Shot
@@ -37,7 +37,7 @@ class Picture(NamedTuple):
 class Schedule:
     """Makes pictures on a device, and keeps their working memory from one to the next."""
 
-    _job: TraceJob
+    _job: CameraJob
 
     def __init__(self, device: Device) -> None:
         self._device = device
@@ -57,19 +57,20 @@ class Schedule:
         film = self._start(shot, denoises)
         self._job = history.aim(shot, self._job) if history else self._job
         for count in self._lit_rounds(shot, film, history):
-            self._trace(count, 0)
-        color, ratings, samples, alpha = film.colors, film.ratings, film.taken / math.prod(shot.size), None
+            self._trace(trace_samples, self._job, count)
+        color, stats, samples, alpha = film.colors, film.stats, film.taken / math.prod(shot.size), None
         if film.has_guides:
             seen = film.seen()
             alpha = seen.alpha if settings.transparent else None
         if denoises:
             del film  # With the next line, this makes room for the denoiser.
-            self._film, self._job = None, self._job.changed(tasks=0, samples=0, guides=0, cache=0, photons=0)
+            self._film, self._job = None, self._job.changed(tasks=0, samples=0, guides=0)
+            self._job.trace = self._job.trace.changed(cache=0, photons=0)
             color = self._denoised(shot, color, seen)
-        color = history.blended(shot, self._job, color, ratings) if history else color
-        return Picture(color, alpha, cast(Memory, self._job.rays), samples)
+        color = history.blended(shot, self._job, color, stats) if history else color
+        return Picture(color, alpha, cast(Memory, self._job.trace.rays), samples)
 
-    def light(self, shot: Shot) -> TraceJob:
+    def light(self, shot: Shot) -> CameraJob:
         """The tracing kernel's arguments for a shot's first samples, with their stored light."""
         next(self._lit_rounds(shot, self._start(shot, denoises=False), None))
         return self._job
@@ -80,10 +81,10 @@ class Schedule:
             self._film = None  # Frees the old one first.
             self._film = Film(self._device, shot.film_size, has_guides)
         film, self._shot = self._film, shot
-        self._job = shot.job().changed(
+        self._job = shot.camera_job().changed(
             tasks=film.tasks, samples=film.samples, guides=film.guides, has_guides=has_guides
         )
-        film.clear(shot.exposure, self._job.seed)
+        film.clear(shot.exposure, self._job.trace.seed)
         return film
 
     def _lit_rounds(self, shot: Shot, film: Film, history: History | None) -> Iterator[int]:
@@ -96,7 +97,7 @@ class Schedule:
             probes, photons = enough_for_cache(probes, photons, kept)
         self._shown, self._done, self._total = 0.0, 0, wanted + probes + photons
         if probes:
-            stored.fill_cache(shot, self._job, self._trace, probes, photons, kept)
+            stored.fill_cache(shot, self._job.trace, self._trace, probes, photons, kept)
         # With no cache to gather them in, each round of samples reads photons of its own.
         progressive = photons and not probes
         most = math.ceil(PROGRESSIVE_ROUND * self._device.scale / film.pixel_count) if progressive else None
@@ -105,7 +106,7 @@ class Schedule:
                 grid = shot.grid(FIRST_PHOTON_CELL * (number + 1) ** -PHOTON_SHRINKING)
                 photon_count = min(math.ceil(count * preset.photons), PHOTON_ROUND)
                 stored.shoot_photons(
-                    self._job, self._trace, grid, photon_count, number + (history.number if history else 0)
+                    self._job.trace, self._trace, grid, photon_count, number + (history.number if history else 0)
                 )
             yield count
 
@@ -127,9 +128,9 @@ class Schedule:
             yield from film.adaptive_rounds(stage, count)
 
     def _rays(self) -> int:
-        return int(cast(Memory, self._job.rays).read()[0])
+        return int(cast(Memory, self._job.trace.rays).read()[0])
 
-    def _trace(self, count: int, purpose: int) -> None:
+    def _trace(self, kernel: Kernel, job: Record, count: int) -> None:
         progress = self._device.progress
 
         def report(share: float) -> None:
@@ -137,17 +138,18 @@ class Schedule:
                 self._shown = max(self._shown, min((self._done + share * count) / self._total, 1.0))
                 progress(RENDERING, self._shown)
 
-        self._device.launch(trace, self._job, count, self._shot.features | purpose, report)
+        features = self._shot.features | (0 if kernel is trace_samples else INDIRECT_RAYS)
+        self._device.launch(kernel, job, count, features, report)
         if progress:
             self._device.wait()
             report(1.0)
         self._done += count
 
-    def _denoised(self, shot: Shot, color: Memory, seen: Seen) -> Memory:
+    def _denoised(self, shot: Shot, color: Memory, seen: Guides) -> Memory:
         if self._device.progress:
             self._device.progress(DENOISING, None)
         shape = len(shot.views), shot.settings.size[1], shot.settings.size[0]
         smooth = denoise(self._device, shape, color, seen.albedo, seen.normal, shot.settings.threads)
         if shot.samples >= EVEN_SAMPLES:
-            hold_to_noise(self._device, shape, color, smooth, seen.noise, shot.exposure)
+            limit_to_noise(self._device, shape, color, smooth, seen.noise, shot.exposure)
         return smooth

@@ -8,7 +8,8 @@ from pellucid.backends.device import Device, Memory
 from pellucid.dsl.language import Vec3
 from pellucid.kernel.film import reconstruction
 from pellucid.kernel.film import temporal as kernel
-from pellucid.kernel.integrator.state import WHOLE, TraceJob, View
+from pellucid.kernel.film.view import ALL_PIXELS, View
+from pellucid.kernel.integrator.camera import CameraJob
 from pellucid.rendering.presets import IN_MOTION, PRESETS
 from pellucid.rendering.scheduling.light_cache import even_shift
 from pellucid.rendering.shot import Shot
@@ -56,45 +57,45 @@ class History:
         self.number, self._still_frames = (past.number + 1, (past.still_frames + 1) * is_still) if past else (0, 0)
         self.light_kept = 1.0 if is_still else LIGHT_KEPT if is_same_world else LIGHT_KEPT_IN_MOTION if past else 0.0
         self._past, self._basis, self._given = past, basis, shot
-        if not shot.preset.fixed:
+        if not shot.preset.deterministic:
             return shot
         if not is_still:
             is_halved = settings.samples is None and not settings.denoise and min(shot.size) > 1
-            return replace(shot, preset=IN_MOTION, chessboard=1 + self.number % 2 if is_halved else WHOLE)
+            return replace(shot, preset=IN_MOTION, checkerboard=1 + self.number % 2 if is_halved else ALL_PIXELS)
         preset = replace(PRESETS["standard"], samples=shot.samples, denoises=False, filters_textures=False)
-        return replace(shot, preset=preset, world=shot.packed.world(fixed=False))
+        return replace(shot, preset=preset, world=shot.packed.world(deterministic=False))
 
-    def aim(self, shot: Shot, job: TraceJob) -> TraceJob:
+    def aim(self, shot: Shot, job: CameraJob) -> CameraJob:
         """Has the frame take other samples than the last did."""
         if self._still_frames:
             return job.changed(first_sample=self._still_frames * shot.samples % 2**32)
         # A camera that moves shifts the samples by itself.
         across, down = even_shift(self.number * (self._is_same_view and not job.jitter))
-        lengths = self._device.empty(float, math.prod(shot.film_size))
+        depths = self._device.empty(float, math.prod(shot.film_size))
         first_sample = self.number * shot.samples % 2**32
         return job.changed(
-            offset_x=across - 0.5, offset_y=down - 0.5, first_sample=first_sample, lengths=lengths, has_lengths=True
+            offset_x=across - 0.5, offset_y=down - 0.5, first_sample=first_sample, depths=depths, has_depths=True
         )
 
-    def blended(self, shot: Shot, job: TraceJob, colors: Memory, ratings: Memory) -> Memory:
+    def blended(self, shot: Shot, job: CameraJob, colors: Memory, stats: Memory) -> Memory:
         """The film's colours with their past, which they then become."""
         device, count = self._device, math.prod(shot.size)
         blended, kept = device.empty(Vec3, count), device.empty(Vec3, count)
-        blend = kernel.HistoryJob(
+        blend = kernel.TemporalJob(
             _view_of(shot), picture=reconstruction.SampleImage(colors), blended=blended, kept=kept
         )
         if self._past:
             blend.earlier_width, blend.earlier_height = self._past.shot.size
             blend = blend.changed(earlier_view=_view_of(self._past.shot), earlier=self._past.colors)
         if self._still_frames:
-            head_start = MOVING_FRAMES if self._given.preset.fixed else 1
+            head_start = MOVING_FRAMES if self._given.preset.deterministic else 1
             blend.present = min(PRESENT_BIAS / (self._still_frames + head_start), 1)
         else:
             room = device.empty(reconstruction.WeightedColor, count), device.empty(float, count)
-            layout = job.width, job.height, shot.chessboard, shot.exposure, job.offset_x, job.offset_y
+            layout = job.trace.width, job.trace.height, shot.checkerboard, shot.exposure, job.offset_x, job.offset_y
             picture = reconstruction.SampleImage(colors, *room, *layout)
-            device.launch(reconstruction.fill_in, picture, count)
-            blend = blend.changed(picture=picture, ratings=ratings, lengths=job.lengths, filters=not job.jitter)
+            device.launch(reconstruction.resolve_checkerboard, picture, count)
+            blend = blend.changed(picture=picture, stats=stats, depths=job.depths, filters=not job.jitter)
         device.launch(kernel.refine if self._still_frames else kernel.reproject, blend, count)
         self._past = Past(self._given, self._basis, kept, self.number, self._still_frames)
         return blended

@@ -1,0 +1,84 @@
+"""Lights as kernels see them."""
+
+from pellucid.dsl.language import Record, Table, Vec3
+from pellucid.kernel.geometry.bvh import Instance
+from pellucid.kernel.light.environment import Band, EnvironmentMap
+from pellucid.kernel.material.params import MaterialParams
+from pellucid.kernel.material.textures import Textures
+
+LAMP, SUN, TRIANGLE, SKY = 0, 1, 2, 3  # Kinds. A lamp is a point or a spot, and a sky is a band of the environment.
+SHARP_SET, SOFT_SET = 0, 1
+MOST_EXHAUSTIVE = 4  # Each light of a sharp set this small gets its own shadow ray.
+
+# Flags. A ray has the same two, and ignores the lights with which it shares one, as another technique counts those.
+SHARP = 1  # A small light: it gets a light sample at every hit, and its direct light is never cached.
+CAUSTIC = 2  # Its light passes glass and mirrors as photons, or as straight shadows.
+
+
+class Light(Record):
+    position: Vec3  # Of a lamp, or of a triangle's first corner.
+    kind: int
+    color: Vec3  # Its strength in the light tree, and a lamp's intensity or a sun's illuminance.
+    flags: int
+    leaf: int  # Its node in its set's tree, or 0 if it is never sampled.
+    enclosed: bool  # Whether it may be inside a solid.
+    band: int  # Of the environment.
+    # Lamps and suns.
+    direction: Vec3
+    radius: float
+    opening: float  # 1 - cos of a sun's angular radius.
+    range: float
+    cone_scale: float  # With `cone_offset`, a spot's falloff, as in KHR_lights_punctual.
+    cone_offset: float
+    # Triangles.
+    edge_b: Vec3
+    edge_c: Vec3
+    winding: float  # -1 if its corners run clockwise.
+    face: int
+    instance: int
+    material: int
+
+
+class LightNode(Record):
+    """A node of a light tree. Node 1 is the root, and the children of node i are 2 i and 2 i + 1."""
+
+    centre: Vec3
+    radius_squared: float
+    intensity: float  # Of the lights that are within the radius.
+    illuminance: float  # From the distant ones.
+    light: int  # In a leaf.
+
+
+class LightSet(Record):
+    """A light tree."""
+
+    nodes: Table[LightNode]
+    leaves: int  # A power of two, or 0.
+    picks: int  # How many light samples a hit takes. With more than one, each leaf gets its own.
+
+
+class Caster(Record):
+    """A caustic caster: a part that is glass or mirror, at which photons are aimed."""
+
+    areas: Table[float]  # The CDF of its triangles.
+    slots: Table[int]
+    count: int
+    instance: int
+
+
+class Lights(Record):
+    all: Table[Light]  # The distant ones come first.
+    sets: Table[LightSet]
+    of_faces: Table[int]
+    bands: Table[Band]
+    environment: EnvironmentMap
+    spheres: LightSet  # The lamps with a radius, which rays can hit.
+    caustic: LightSet  # Where photons come from.
+    casters: Table[Caster]
+    caster_cdf: Table[float]
+    caster_count: int
+    distant_count: int
+    # What emissive triangles need of the scene.
+    instances: Table[Instance]
+    materials: Table[MaterialParams]
+    textures: Textures
