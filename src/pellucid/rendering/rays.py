@@ -31,9 +31,14 @@ class Rays(NamedTuple):
         except ValueError:
             raise SettingsError(f"origins {starts.shape} and directions {headings.shape} do not match") from None
         recentred = np.empty(shape, np.float32)
-        for axis in range(3):  # NumPy is several times slower along rows of three.
-            np.subtract(starts[..., axis], zero[axis], recentred[..., axis])
-        headings = np.ascontiguousarray(np.broadcast_to(headings, shape), np.float32).reshape(-1, 3)
+        with np.errstate(over="ignore"):
+            for axis in range(3):  # NumPy is several times slower along rows of three.
+                np.subtract(starts[..., axis], zero[axis], recentred[..., axis])
+            headings = np.array(np.broadcast_to(headings, shape), np.float32, order="C").reshape(-1, 3)
+        # The copies are checked, since the caller may still write to the originals.
+        for what, array in ("origins", recentred), ("directions", headings):
+            if not -LARGEST_VALUE < float(array.min()) <= float(array.max()) < LARGEST_VALUE:
+                raise SettingsError(f"{what} must be finite, and smaller than {LARGEST_VALUE:g}")
         if (np.square(headings) @ np.ones(3, np.float32)).min() < SHORTEST_DIRECTION**2:
             raise SettingsError("directions must not be zero")
         return cls(recentred.reshape(-1, 3), headings, shape[:-1])
@@ -55,6 +60,4 @@ def _vectors(what: str, values: ArrayLike) -> NDArray[Any]:
         raise SettingsError(f"{what} must be an array of numbers: {error}") from None
     if array.dtype.kind not in "fiu" or array.shape[-1:] != (3,) or not array.size:
         raise SettingsError(f"{what} must be numbers of shape (..., 3), not {array.dtype} of shape {array.shape}")
-    if not -LARGEST_VALUE < float(array.min()) <= float(array.max()) < LARGEST_VALUE:
-        raise SettingsError(f"{what} must be finite, and smaller than {LARGEST_VALUE:g}")
     return array

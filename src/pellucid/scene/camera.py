@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pellucid.errors import SceneError
 from pellucid.scene.checks import frozen_array, frozen_transforms, number, store, triple, unit_vector
+from pellucid.scene.frozen import Immutable, frozen
 
 OPENCV_AXES = np.diag([1.0, -1.0, -1.0, 1.0])  # OpenCV's camera looks down +Z, with +Y down.
 RIGID_TOLERANCE = 1e-3  # Rotations that were printed with four digits still pass.
@@ -22,12 +23,11 @@ def camera_transforms(values: ArrayLike, shape: tuple[int | None, ...] = (4, 4))
     if not (np.abs(np.linalg.det(axes)) > 1e-6 * lengths.prod(axis=(-2, -1))).all():
         raise SceneError("camera transform must not flatten space")
     axes /= lengths
-    transforms.flags.writeable = False
-    return transforms
+    return frozen(transforms)
 
 
 @dataclass(frozen=True, eq=False)
-class Camera:
+class Camera(Immutable):
     """A view down the -Z axis of `transform`, with +Y up. The picture's size sets its width.
 
     Attributes:

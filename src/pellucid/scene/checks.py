@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from pellucid.errors import SceneError
+from pellucid.scene.frozen import frozen
 
 Triple = tuple[float, float, float]
 
@@ -15,13 +16,15 @@ ROUNDED_ZERO = 1e-6  # What an exporter's rounding may leave in the last row of 
 
 
 def frozen_array(what: str, values: ArrayLike, shape: tuple[int | None, ...], dtype: DTypeLike | None) -> NDArray[Any]:
-    """A read-only, finite array of this shape, where None is any length. Writable input is copied."""
-    shared = isinstance(values, np.ndarray) and not values.flags.writeable
+    """A frozen, finite array of this shape, where None is any length. Input that is not frozen is copied."""
     try:
         with np.errstate(over="ignore"):
-            array = np.array(values, dtype=dtype, order="C", copy=None if shared else True)
+            array = np.asarray(values, dtype)
     except (TypeError, ValueError, OverflowError) as error:
         raise SceneError(f"{what} must be an array of numbers: {error}") from None
+    if array.dtype.hasobject:
+        raise SceneError(f"{what} must be an array of numbers, not of objects")
+    array = frozen(array)  # First, so that what is checked is what is kept.
     if array.shape != shape and (
         array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True))
     ):
@@ -29,17 +32,15 @@ def frozen_array(what: str, values: ArrayLike, shape: tuple[int | None, ...], dt
         raise SceneError(f"{what} must have shape ({wanted}), not {array.shape}")
     if array.dtype.kind == "f" and array.size and not -LARGEST_VALUE < array.min() <= array.max() < LARGEST_VALUE:
         raise SceneError(f"{what} must be finite, and smaller than {LARGEST_VALUE:g}")
-    array.flags.writeable = False
     return array
 
 
 def frozen_transforms(what: str, values: ArrayLike, shape: tuple[int | None, ...] = (4, 4)) -> NDArray[np.float64]:
     """One 4×4 transform or many. One that was written for row vectors would silently lose its translation."""
     if type(values) is np.ndarray and values.shape == shape == (4, 4) and values.dtype == np.float64:
-        numbers = values.ravel().tolist()  # NumPy's own checks take four times as long, for each object that moves.
+        matrix = frozen(values)
+        numbers = matrix.ravel().tolist()  # NumPy's own checks take four times as long, for each object that moves.
         if math.hypot(*numbers) < LARGEST_VALUE and not any(numbers[12:15]):
-            matrix = values.copy() if values.flags.writeable else values
-            matrix.setflags(write=False)
             return matrix
     matrices = frozen_array(what, values, shape, np.float64)
     if ((np.abs(matrices[..., 3, :3]) > ROUNDED_ZERO).any(axis=-1) & ~matrices[..., :3, 3].any(axis=-1)).any():

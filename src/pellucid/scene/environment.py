@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from pellucid.errors import SceneError
 from pellucid.scene.checks import Triple, frozen_array, store, triple
+from pellucid.scene.frozen import Immutable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Environment:
+class Environment(Immutable):
     """Linear radiance in an equirectangular image of shape (height, width, 3).
 
     Row 0 is straight up. The middle column lies along -Z, and +X is a quarter of the width to its right.

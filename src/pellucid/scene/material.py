@@ -107,6 +107,8 @@ class Material:
             if "range" in each.metadata and value is not each.default:
                 check = triple if isinstance(each.default, tuple) else number
                 store(self, **{each.name: check(f"{what} {each.name}", value, *each.metadata["range"])})
+            elif isinstance(each.default, bool):
+                store(self, **{each.name: bool(value)})
             elif each.name.endswith("_texture") and not isinstance(value, Texture | None):
                 raise SceneError(f"{what} {each.name} must be a Texture, not {type(value).__name__}")
         if self.alpha_mode not in get_args(AlphaMode):

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from pellucid.errors import SceneError
 from pellucid.scene.checks import frozen_array, store
+from pellucid.scene.frozen import Immutable, frozen
 from pellucid.scene.topology import Indices, group_keys
 
 VERTEX_ATTRIBUTES = {"normals": 3, "tangents": 4, "uvs": 2, "uvs2": 2, "colors": 4}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Mesh:
+class Mesh(Immutable):
     """Triangles, wound counter-clockwise as seen from outside. Objects may share one mesh.
 
     A mesh never changes. To deform one, use `dataclasses.replace(mesh, positions=..., normals=...)`.
@@ -78,8 +79,6 @@ class Mesh:
                     if attribute not in arrays:
                         arrays[attribute] = np.full((starts[-1], width), attribute == "colors", np.float32)
                     arrays[attribute][start : start + len(values)] = values
-        for array in arrays.values():
-            array.flags.writeable = False  # So that they are not copied again.
         return cls(**arrays, name=name)
 
     def split_by(self, groups: Indices) -> tuple["Mesh", Indices]:
@@ -96,7 +95,7 @@ class Mesh:
     @cached_property
     def bounds(self) -> NDArray[np.float64]:
         """The lowest and the highest corner of the vertices, shape (2, 3)."""
-        return np.array([(axis.min(), axis.max()) for axis in self.positions.T], np.float64).T
+        return frozen(np.array([(axis.min(), axis.max()) for axis in self.positions.T], np.float64).T)
 
     @property
     def face_slots(self) -> NDArray[np.int32]:

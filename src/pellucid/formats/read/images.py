@@ -16,6 +16,7 @@ from pellucid.errors import SceneError
 from pellucid.formats.libraries import blamed_on, import_extra
 from pellucid.formats.read.files import read_file
 from pellucid.formats.read.limits import Budget
+from pellucid.scene.frozen import frozen
 
 Key = TypeVar("Key")
 Pixels = NDArray[np.uint8]
@@ -60,8 +61,7 @@ def _own_size_limit() -> Iterator[None]:
 def _decode(what: str, data: bytes | memoryview, budget: Budget) -> Pixels:
     with blamed_on(what):
         pixels = (_decode_ktx2 if data[:8] == KTX2_MAGIC else _decode_with_pillow)(what, data, budget)
-    pixels.flags.writeable = False
-    return pixels
+    return frozen(pixels)
 
 
 def _decode_ktx2(what: str, data: bytes | memoryview, budget: Budget) -> Pixels:

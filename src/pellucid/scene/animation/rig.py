@@ -110,7 +110,6 @@ class Rig:
         changed = (world != self.world).any(axis=(1, 2)).tolist()
         self.world = np.where(world == self.world, world, np.nan)  # If this pose is cut short, the next redoes it.
         placed = self.placement @ world
-        placed.flags.writeable = False  # So that objects need not copy their transforms.
         for rider in self.riders:
             if not changed[rider.node]:
                 continue

@@ -10,6 +10,7 @@ from pellucid.formats.libraries import located
 from pellucid.formats.read.gltf.document import Document
 from pellucid.formats.read.gltf.schema import Accessor, Sparse, label, pick
 from pellucid.scene.checks import LARGEST_VALUE
+from pellucid.scene.frozen import frozen
 
 COMPONENT_TYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5124: "<i4", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT2": 4, "MAT3": 9, "MAT4": 16}
@@ -36,7 +37,7 @@ def read_floats(
             if not mend:
                 raise SceneError(f"element {sound.all(axis=1).argmin()} is NaN, infinite or over {LARGEST_VALUE:g}")
             values = np.where(sound, values, np.float32(0))
-    values.flags.writeable = False
+    values = frozen(values)
     document.arrays[key] = values
     return values
 

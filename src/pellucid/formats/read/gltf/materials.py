@@ -108,7 +108,6 @@ def _from_glossiness(document: Document, glossiness: float, texture: Texture | N
     document.budget.spend("its roughness", texture.pixels.size)
     roughness = np.zeros_like(texture.pixels)
     roughness[..., 1] = np.rint(255 - glossiness * np.arange(256)).astype(np.uint8)[texture.pixels[..., 3]]
-    roughness.flags.writeable = False
     return {"ior": 0, "roughness": 1.0, "metallic_roughness_texture": replace(texture, pixels=roughness)}
 
 

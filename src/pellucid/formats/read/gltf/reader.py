@@ -33,7 +33,6 @@ def read_gltf(path: Path, options: LoadOptions) -> Scene:
     models = _read_models(document, [gltf.nodes[i] for i in np.flatnonzero(shown & ~hidden)], options)
     animations = read_animations(document)
     rig = Rig(hierarchy, animations, compatible(animations), hierarchy.world(hierarchy.local))
-    rig.world.flags.writeable = False  # So that objects need not copy their transforms.
 
     scene = Scene()
     for index in np.flatnonzero(shown).tolist():
@@ -78,7 +77,6 @@ def _place(document: Document, index: int, model: Model, rig: Rig, scene: Scene)
     base = skin.anchor if skin else rig.world[index]  # glTF ignores the transform of a skinned mesh's node.
     offsets = nodes.read_instances(document, node)
     transforms = base[None] if offsets is None else base @ offsets
-    transforms.flags.writeable = False
     objects = [Object(model.mesh, model.materials, transform, name) for transform in transforms]
     scene.objects += objects
     if deformation and objects:
