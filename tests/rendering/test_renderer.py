@@ -1,6 +1,8 @@
 """A live Renderer outlasts misuse, and calls that are cut short."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import numpy as np
 import pytest
@@ -26,6 +28,52 @@ def test_calls_from_two_threads_take_turns():
     with ThreadPoolExecutor(2) as threads:
         for size, frame in zip(sizes, threads.map(lambda size: live.render(size=size), sizes), strict=True):
             np.testing.assert_array_equal(frame.color, alone[size])
+
+
+def test_a_frame_shows_one_state_of_a_scene_that_another_thread_edits():
+    scene, meshes = two_boxes(), [shapes.box(), Mesh.joined([shapes.sphere(0.4, 8), shapes.plane()])]
+    live, done, usual = Renderer(scene, **QUICK), Event(), sys.getswitchinterval()
+    expected = []
+    for scene.objects[0].mesh in meshes:
+        expected.append(live.render().color)
+
+    def edit():
+        while not done.is_set():
+            for scene.objects[0].mesh in meshes:
+                pass
+
+    with ThreadPoolExecutor(1) as thread:
+        editing = thread.submit(edit)
+        sys.setswitchinterval(1e-5)
+        try:
+            frames = [live.render().color for _ in range(20)]
+        finally:
+            done.set()
+            sys.setswitchinterval(usual)
+    editing.result()
+    assert all(any(np.allclose(frame, each) for each in expected) for frame in frames)
+
+
+def test_edits_during_a_frame_wait_for_the_next():
+    scene = two_boxes()
+    live = Renderer(scene, passes="id", **QUICK)
+    before = live.render()
+
+    def edit(*_):
+        del scene.objects[1:]
+        scene.objects[0].name, scene.objects[0].material = "edited", GREEN
+        live.camera()
+
+    during, after = live.render(progress=edit), live.render()
+    np.testing.assert_array_equal(during.color, before.color)
+    assert (during.names, after.names) == (("", "box", "box"), ("", "edited"))
+
+
+def test_a_scene_that_has_not_changed_is_not_packed_again(monkeypatch):
+    live = Renderer(two_boxes(), **QUICK)
+    before = live.render().color
+    monkeypatch.delattr(world.PackedWorld, "follow")
+    np.testing.assert_array_equal(live.render().color, before)
 
 
 def test_progress_cannot_start_a_frame_within_a_frame():

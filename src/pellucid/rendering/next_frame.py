@@ -48,6 +48,13 @@ class NextFrame:
         )
 
 
+def for_copies(coming: NextFrame, copies: Mapping[Object, Object]) -> NextFrame:
+    """The same next frame, for a snapshot's copies of the objects."""
+    transforms = {copies.get(each, each): value for each, value in list(coming.transforms.items())}
+    meshes = {copies.get(each, each): value for each, value in list(coming.meshes.items())}
+    return NextFrame(camera=coming.camera, transforms=transforms, meshes=meshes)
+
+
 def pack_inverses(objects: Sequence[Object], origin: Floats) -> NDArray[Any]:
     """A table of `Affine` from the kernel's space to that of each object's mesh."""
     transforms = np.array([each.transform[:3] for each in objects]).reshape(-1, 3, 4)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,7 +20,7 @@ from pellucid.formats.passes import PASSES
 from pellucid.rendering.environment import choose_environment
 from pellucid.rendering.exposure import default_exposure
 from pellucid.rendering.frame import Frame, Frames, Hits, Stats
-from pellucid.rendering.next_frame import NextFrame
+from pellucid.rendering.next_frame import NextFrame, for_copies
 from pellucid.rendering.packing.view import Cameras, CameraTable, pack_views
 from pellucid.rendering.packing.world import PackedWorld
 from pellucid.rendering.passes import label_rays, label_views
@@ -32,6 +33,7 @@ from pellucid.rendering.view import choose_camera, focus_distance
 from pellucid.scene.camera import Camera
 from pellucid.scene.object import Object
 from pellucid.scene.scene import Scene, check_scene
+from pellucid.scene.snapshot import Snapshot
 from pellucid.scene.staging.stage import stage_objects
 
 if TYPE_CHECKING:
@@ -46,22 +48,25 @@ class Renderer:
 
     Keywords are those of `Settings`. They become the defaults for `render`, over the scene's own `settings`.
     `progress(activity, fraction)` is called during long work. The fraction is None where the length is not known.
-    Calls from several threads take turns.
+    Calls from several threads take turns, and edits that are made during a frame show in the next.
     """
 
+    _world: PackedWorld
+
     def __init__(self, scene: Scene, *, progress: Progress | None = None, **settings: Any) -> None:
-        check_scene(scene)
         self.scene, self._defaults, self._progress = scene, settings, progress
         self._lock, self._is_rendering = threading.RLock(), False
-        first = self._settings({})
-        self._pose(first)
+        self._snapshot = Snapshot()
+        self._shown = self._snapshot.scene
+        self._size_up()
+        first = self._look_at_scene({})
         self._cpu = Cpu(first.threads)
         self._device = _open_device(first.device, self._cpu)
         self._report_to(progress)
-        self._size_up()
         self._frame_up(first)  # A camera or an environment that is missing shows before any long work.
-        choose_environment(scene, first)
-        self._build([*scene.objects, *self._stage(first.stage)])
+        choose_environment(self._shown, first)
+        self._uploaded: tuple[int, list[Object]] | None = None
+        self._upload(first)
 
     @property
     def device(self) -> str:
@@ -71,7 +76,9 @@ class Renderer:
     def camera(self, **settings: Any) -> Camera:
         """The camera that `render` would use with these keywords."""
         with self._lock:
-            return self._frame_up(self._look_at_scene(settings))[0]
+            # Within a frame, as from `progress`, the snapshot must hold still.
+            checked = self._settings(settings) if self._is_rendering else self._look_at_scene(settings)
+            return self._frame_up(checked)[0]
 
     def render(
         self, *, progress: Progress | None = None, next_frame: NextFrame | None = None, **settings: Any
@@ -195,43 +202,45 @@ class Renderer:
         self._cpu.progress = self._device.progress = progress
 
     def _look_at_scene(self, given: dict[str, Any]) -> Settings:
-        """Checks the scene as it now is, and poses it for these settings."""
+        """Poses the scene for these settings, and takes the snapshot that the rest of the call works from."""
         check_scene(self.scene)
         settings = self._settings(given)
-        self._pose(settings)
-        if self._was_empty and self.scene.objects:
+        if settings.time is not None:
+            self.scene.pose(settings.time)
+        self._snapshot.update(self.scene)
+        if self._was_empty and self._shown.objects:
             self._size_up()
         return settings
 
     def _size_up(self) -> None:
         """The stage, exposure and framing are chosen once there is something to see, and then hold still."""
-        scene = self.scene
+        scene = self._shown
         self._stage = lru_cache(1)(lambda kind: stage_objects(scene, kind))
         self._exposure = lru_cache(8)(lambda environment: default_exposure(scene, environment))
         self._framing: tuple[Any, Camera, float] | None = None
         self._was_empty = not scene.objects
 
-    def _build(self, objects: list[Object]) -> None:
-        self._world, self._schedule = PackedWorld(self._cpu, self._device, objects), Schedule(self._device)
-        self._is_whole = True
-
-    def _follow(self, objects: list[Object]) -> None:
-        """An update that was cut short leaves tables that disagree, so the next starts again from nothing."""
-        if self._is_whole:
-            self._is_whole = False
-            self._world.follow(objects)
-            self._is_whole = True
+    def _upload(self, settings: Settings) -> None:
+        """Brings the objects on the device up to date with the snapshot and the stage."""
+        revision, stage = self._snapshot.revision, self._stage(settings.stage)
+        if (revision, stage) == self._uploaded:
+            return
+        # An update that was cut short leaves tables that disagree, so the next starts again from nothing.
+        is_whole, self._uploaded = self._uploaded is not None, None
+        self._objects = [*self._shown.objects, *stage]
+        if is_whole:
+            self._world.follow(self._objects)
         else:
-            self._build(objects)
+            self._world, self._schedule = PackedWorld(self._cpu, self._device, self._objects), Schedule(self._device)
+        self._uploaded = revision, stage
 
     def _shot(self, settings: Settings, cameras: CameraTable) -> Shot:
         """Brings the device up to date with the scene, and settles a frame of it."""
-        environment = choose_environment(self.scene, settings)
+        environment = choose_environment(self._shown, settings)
         exposure = self._exposure(environment)
-        self._objects = [*self.scene.objects, *self._stage(settings.stage)]
-        self._follow(self._objects)
+        self._upload(settings)
         packed, preset = self._world, PRESETS[settings.quality]
-        world = packed.record(self.scene.lights, environment, settings.env_rotation, exposure, preset.deterministic)
+        world = packed.record(self._shown.lights, environment, settings.env_rotation, exposure, preset.deterministic)
         views = pack_views(packed, cameras, settings.size, settings.aperture, self._focus(settings, cameras))
         return Shot(self._device, packed, world, views, settings, preset, exposure)
 
@@ -243,36 +252,33 @@ class Renderer:
         if not isinstance(coming, NextFrame):
             raise SettingsError(f"next_frame must be a NextFrame, not {type(given).__name__}")
         if "motion" in settings.passes and settings.time is not None and scene.rigs:
-            earlier, present = list(scene.cameras), set(scene.objects)
+            earlier, present = list(scene.cameras), self._snapshot.copies
             scene.pose(settings.time + settings.motion_step)
-            camera = choose_camera(scene, settings) if follows_camera and scene.cameras != earlier else None
+            later = replace(scene, objects=list(present))
+            camera = choose_camera(later, settings) if follows_camera and scene.cameras != earlier else None
             coming = coming.over(NextFrame.of([x for rig in scene.rigs for x in rig.objects if x in present], camera))
             scene.pose(settings.time)
         table = cameras if coming.camera is None else CameraTable.of(coming.camera, cameras.lenses[0])
         if len(table) != len(cameras):
             raise SettingsError(f"the next frame has {len(table)} camera(s), but this one has {len(cameras)}")
-        return coming, table
+        return for_copies(coming, self._snapshot.copies) if "motion" in settings.passes else coming, table
 
     def _settings(self, given: dict[str, Any]) -> Settings:
         return Settings.of(self.scene.settings | self._defaults | given)
 
-    def _pose(self, settings: Settings) -> None:
-        if settings.time is not None:
-            self.scene.pose(settings.time)
-
     def _frame_up(self, settings: Settings) -> tuple[Camera, float]:
         """The camera and its focus. Automatic framing is kept while its settings are, so it does not chase objects."""
-        key = [getattr(settings, name) for name in FRAMING_SETTINGS], list(self.scene.cameras), settings.aperture > 0
+        key = [getattr(settings, name) for name in FRAMING_SETTINGS], self._shown.cameras, settings.aperture > 0
         if self._framing is None or self._framing[0] != key:
-            camera = choose_camera(self.scene, settings)
-            self._framing = key, camera, focus_distance(self.scene, camera, settings) if settings.aperture else 1.0
+            camera = choose_camera(self._shown, settings)
+            self._framing = key, camera, focus_distance(self._shown, camera, settings) if settings.aperture else 1.0
         return self._framing[1:]
 
     def _focus(self, settings: Settings, cameras: CameraTable) -> ArrayLike:
         if not settings.aperture or settings.focus:
             return settings.focus or 1.0
         framed, focus = self._frame_up(settings)
-        return [focus if each is framed else focus_distance(self.scene, each, settings) for each in cameras]
+        return [focus if each is framed else focus_distance(self._shown, each, settings) for each in cameras]
 
     def _names(self) -> tuple[str, ...]:
         return ("", *(each.name for each in self._objects))
