@@ -144,6 +144,19 @@ def test_a_stranger_in_a_list_is_named(name, tmp_path):
             call()
 
 
+def test_a_large_mesh_with_a_large_scale_is_refused_until_it_is_mended():
+    scene = two_boxes()
+    scene.objects[0].mesh = shapes.box(1e17, 1e17, 1e17)
+    live, usual = Renderer(scene, camera=pellucid.Camera(), **QUICK), scene.objects[0].transform
+    before = live.render().color
+    scene.objects[0].transform = placement(scale=1e17)
+    for call in live.render, lambda: Renderer(scene, camera=pellucid.Camera()):
+        with pytest.raises(SceneError, match="'box' is too large"):
+            call()
+    scene.objects[0].transform = usual
+    np.testing.assert_array_equal(live.render().color, before)
+
+
 def test_one_number_is_no_list_of_cameras():
     with pytest.raises(SettingsError, match="cameras must be"):
         Renderer(two_boxes(), **QUICK).render_views(np.array(1.0))

@@ -1,7 +1,7 @@
 """Builds and refits the two levels of the BVH. This happens on the CPU, in the layout of any target."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -171,14 +171,16 @@ class Forest:
         return fit.TriangleJob(*map(self._cpu.upload, arrays), pack_size=self._target.leaf_width, **outputs)
 
 
-def top_level(cpu: Builder, target: Layout, bounds: NDArray[np.float64], merged: Forest | None) -> NDArray[Any]:
-    """The nodes of a tree over instances with these `bounds`, shape (N, 2, 3). The first is `merged`, or left out."""
-    boxes, first = np.zeros(len(bounds), split.Box.dtype), int(merged is None)
+def top_level(
+    cpu: Builder, target: Layout, bounds: NDArray[np.float64], included: NDArray[np.intp], merged: Forest | None
+) -> NDArray[Any]:
+    """The nodes of a tree over the `included` instances. `bounds` has shape (N, 2, 3). Instance 0 is `merged`."""
+    boxes = np.zeros(len(bounds), split.Box.dtype)
     boxes["low"], boxes["high"], boxes["item"] = bounds[:, 0], bounds[:, 1], np.arange(len(bounds))
-    if len(bounds) - first <= target.node_width:
-        links = _flat_links(range(first, len(bounds)), target.node_width, target.is_compact)
+    if len(included) <= target.node_width:
+        links = _flat_links(tuple(included.tolist()), target.node_width, target.is_compact)
     else:
-        links = _Shape(cpu, cpu.upload(boxes.copy()), np.array([first, len(bounds)]), target, 0).links
+        links = _Shape(cpu, cpu.upload(boxes.take(included)), np.array([0, len(included)]), target, 0).links
     memory = _room_for_nodes(cpu, target, links)
     _fit(cpu, target, links, cpu.upload(boxes), memory)
     nodes = memory.read()
@@ -189,8 +191,8 @@ def top_level(cpu: Builder, target: Layout, bounds: NDArray[np.float64], merged:
     return nodes
 
 
-@cache
-def _flat_links(instances: range, width: int, wraps_instances: bool) -> NDArray[np.int32]:
+@lru_cache
+def _flat_links(instances: tuple[int, ...], width: int, wraps_instances: bool) -> NDArray[np.int32]:
     """Those of a tree whose root has all the instances, which needs no search for its shape."""
     links = np.full((1 + len(instances) * wraps_instances, width), collapse.NO_CHILD, np.int32)
     links[0, : len(instances)] = ~(np.array(instances) << KIND_BITS)

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from pellucid import Material, Mesh, Object, placement, shapes
+from pellucid import DeviceError, Material, Mesh, Object, placement, shapes
 from pellucid.accel import tree
 from pellucid.backends.cpu.device import Cpu, cpu_target, host_target
 from pellucid.backends.cuda import device as cuda
@@ -34,7 +34,7 @@ class RayJob(Record):
     world: World
     origins: Table[Vec3]
     directions: Table[Vec3]
-    reach: float
+    t_max: float
     any_hit: bool
     distance: Buffer[float]
     owner: Buffer[int]
@@ -99,7 +99,7 @@ def tracer(request):
         return Cpu(target=target_for(request.param))
     try:
         return cuda.Cuda(None if request.param == "cuda" else cuda.TARGET_BEFORE_AMPERE)
-    except cuda.DeviceError as error:
+    except DeviceError as error:
         pytest.skip(str(error))
 
 
@@ -116,9 +116,9 @@ def build(request, tracer):
 
 
 def cast(tracer, scene, origins, directions, reach=1e30, any_hit=False):
-    rays = {"origins": origins - scene.geometry.origin, "directions": directions, "any_blocker": any_hit}
+    rays = {"origins": origins - scene.geometry.origin, "directions": directions, "any_hit": any_hit}
     alone, batched = (
-        run(tracer, kernel, len(origins), scene.features & INSTANCES, world=world_of(scene), reach=reach, **rays)
+        run(tracer, kernel, len(origins), scene.features & INSTANCES, world=world_of(scene), t_max=reach, **rays)
         for kernel in (shoot, shoot_in_batches)
     )
     np.testing.assert_array_equal(batched.owner >= 0, alone.owner >= 0)
@@ -248,7 +248,7 @@ def fan(count=1000):
 
 
 def slot_count(scene):
-    return (scene.geometry.home(0)[0].grove.forest._shape.order >= 0).sum()
+    return (scene.geometry.home(0)[0].group.forest._shape.order >= 0).sum()
 
 
 def test_sliced_slivers_are_hit_everywhere_and_only_once(tracer, build):
@@ -315,7 +315,7 @@ def test_no_tree_is_deeper_than_the_stacks_allow(tracer):
     sizes = np.repeat(2.0 ** np.arange(-40, 40), 8)[:, None, None]  # Each cut is cheapest if it parts the largest.
     objects = [Object(loose(sizes * (TRIANGLE + 1e3 * np.eye(3)[np.arange(len(sizes)) % 3, None]) / 1e3), BLOCKER)]
     scene = packed(tracer, objects)
-    links = scene.geometry.home(0)[0].grove.forest._shape.links.reshape(-1, tracer.target.node_width)
+    links = scene.geometry.home(0)[0].group.forest._shape.links.reshape(-1, tracer.target.node_width)
     nodes, levels = [0], 0
     while len(nodes):
         nodes, levels = links[nodes][links[nodes] >= 0], levels + 1
@@ -323,9 +323,19 @@ def test_no_tree_is_deeper_than_the_stacks_allow(tracer):
     assert (assert_finds_nearest(tracer, scene, objects).owner == 0).any()
 
 
-def test_a_thousand_objects_in_one_place(tracer, build):
+def test_of_many_copies_in_one_place_only_the_first_two_are_traced(tracer):
     mesh = loose(TRIANGLE)
     objects = [Object(mesh, BLOCKER) for _ in range(1000)]
+    scene = packed(tracer, objects)
+    assert scene.geometry.tables(False)["nodes"].read().nbytes <= 512  # One node.
+    assert set(assert_finds_nearest(tracer, scene, objects).owner) <= {-1, 0, 1}
+    objects[-1].transform = placement((0, 0, 0.5))
+    scene.follow(objects)
+    assert 999 in assert_finds_nearest(tracer, scene, objects).owner
+
+
+def test_a_thousand_meshes_in_one_place(tracer, build):
+    objects = [Object(loose(TRIANGLE), BLOCKER) for _ in range(1000)]
     assert (assert_finds_nearest(tracer, build(objects), objects).owner >= 0).any()
 
 

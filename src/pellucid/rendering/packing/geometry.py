@@ -5,21 +5,26 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pellucid.accel.tree import top_level
 from pellucid.backends.cpu.device import Cpu
 from pellucid.backends.device import Device, Memory
+from pellucid.errors import SceneError
 from pellucid.kernel.geometry.bvh import Instance
 from pellucid.rendering.packing.blas import BlasGroup, Home, Piece
 from pellucid.rendering.packing.matrices import affines, inverted, shift
+from pellucid.scene.checks import LARGEST_VALUE
 from pellucid.scene.mesh import Mesh
 from pellucid.scene.object import IDENTITY, Object
 from pellucid.scene.scene import enclosing, object_boxes, placed_boxes
+from pellucid.scene.topology import group_rows, run_starts
 from pellucid.scene.transforms import Floats
 
 MOST_COPIED = 200_000  # Triangles that merging may add by copying shared meshes.
 NEAR_ORIGIN = 16  # In sizes of the detailed part of the scene. That far from zero, float32 serves as it is.
 FAR_FROM_ORIGIN = 1024  # In the same sizes. Objects that have moved this far need a new origin.
+MAX_COINCIDENT = 2  # A ray sees at most two faces at one point: its hit, and that hit's twin.
 NOTHING = Mesh(np.zeros((1, 3)), np.zeros((1, 3), np.int32))
 
 
@@ -41,7 +46,9 @@ class Geometry:
         self.origin = np.round(centre / size) * size if np.abs(centre).max() > NEAR_ORIGIN * size else np.zeros(3)
         self._homes: dict[Mesh, Home] = {}
         self._has_unmerged = False
-        self._merge(_worth_merging(objects))
+        merged = _worth_merging(objects)
+        _check_extent(merged, object_boxes(merged) - self.origin)
+        self._merge(merged)
         self._listed: list[Object] | None = None
         self._meshes: list[Mesh] = []
         self._matrices: list[Floats] = []
@@ -62,6 +69,7 @@ class Geometry:
         self.transforms = np.array([each.transform for each in self.objects]).reshape(-1, 4, 4)
         self.transforms[:, :3, 3] -= self.origin
         self.boxes = placed_boxes(self._mesh_bounds, self.transforms)
+        _check_extent(self.objects, self.boxes)
         self._place()
         return is_new, True
 
@@ -132,7 +140,7 @@ class Geometry:
         self.first_parts = np.cumsum([0, *(each.mesh.slot_count for each in self.objects)])
         homes = [Home(self._merged_group, 0), *self._homes.values()]
         home_numbers = {mesh: number for number, mesh in enumerate(self._homes, 1)}
-        home_of = np.array([0, *(home_numbers[each.mesh] for each in loose)])
+        home_of = self._home_of = np.array([0, *(home_numbers[each.mesh] for each in loose)])
         self._groups = list(dict.fromkeys(home.group for home in homes))
         group_numbers = {group: number for number, group in enumerate(self._groups)}
         self._group_of = np.array([group_numbers[home.group] for home in homes])[home_of]
@@ -171,11 +179,17 @@ class Geometry:
         self._top = self._merged_group.memories[0]
         if self.has_instances:
             merged = enclosing(self.boxes[: max(count, 1)])
-            bounds, forest = (
-                np.concatenate([[merged], self.boxes[count:]]),
-                self._merged_group.forest if count else None,
-            )
-            self._top = self._device.upload(top_level(self._cpu, self._device.target, bounds, forest))
+            bounds = np.concatenate([[merged], self.boxes[count:]])
+            included = np.flatnonzero(np.append(count > 0, ~_redundant(self._home_of[1:], self.transforms[count:])))
+            forest = self._merged_group.forest if count else None
+            self._top = self._device.upload(top_level(self._cpu, self._device.target, bounds, included, forest))
+
+
+def _check_extent(objects: Sequence[Object], boxes: Floats) -> None:
+    """A mesh and a transform that are each in range can together overflow the BVH's float32."""
+    if np.abs(boxes).max(initial=0) >= LARGEST_VALUE:
+        name = objects[np.abs(boxes).max(axis=(1, 2)).argmax()].name
+        raise SceneError(f"object {name!r} is too large or too far away: keep the scene within {LARGEST_VALUE:g}")
 
 
 def _focus_of(objects: Sequence[Object]) -> tuple[Floats, float]:
@@ -194,4 +208,19 @@ def _worth_merging(objects: list[Object]) -> list[Object]:
     copies = {mesh: (uses - 1) * (len(mesh.triangles) + 100) for mesh, uses in Counter(x.mesh for x in unique).items()}
     meshes = sorted(copies, key=copies.__getitem__)
     chosen = set(meshes[: np.searchsorted(np.cumsum([copies[mesh] for mesh in meshes]), MOST_COPIED, "right")])
-    return [each for each in unique if each.mesh in chosen]
+    cheap = [each for each in unique if each.mesh in chosen]
+    hidden = _redundant(np.array([id(each.mesh) for each in cheap]), np.array([each.transform for each in cheap]))
+    stacked = {cheap[index].mesh for index in np.flatnonzero(hidden)}  # Only instances can be left out of the BVH.
+    return [each for each in cheap if each.mesh not in stacked]
+
+
+def _redundant(meshes: NDArray[np.intp], transforms: Floats) -> NDArray[np.bool_]:
+    """A mask of the objects that lie exactly on `MAX_COINCIDENT` earlier ones. No BVH could spare a ray those."""
+    redundant = np.zeros(len(meshes), bool)
+    if len(meshes) > MAX_COINCIDENT:
+        places = np.sort(transforms[:, 0, 3] + transforms[:, 1, 3] * np.e + transforms[:, 2, 3] * np.pi)
+        if (places[MAX_COINCIDENT:] == places[:-MAX_COINCIDENT]).any():  # A quick test, which most scenes fail.
+            groups, _ = group_rows(meshes, transforms[:, :3])
+            order = np.argsort(groups, kind="stable")
+            redundant[order] = np.arange(len(order)) - run_starts(np.bincount(groups))[groups[order]] >= MAX_COINCIDENT
+    return redundant
