@@ -169,9 +169,9 @@ def _idle(renderer: pellucid.Renderer) -> float:
 def _megabytes(device: str) -> dict[str, float]:
     used = {"host": int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6}
     if device == "cuda":
-        from pellucid.backends.cuda.device import open_driver
+        from pellucid.backends.cuda.driver import open_driver
 
-        _, free, total = open_driver().api.cuMemGetInfo()  # Rendering has made its context current.
+        free, total = open_driver(0)("cuMemGetInfo")
         used["GPU"] = (total - free) / 1e6
     return used
 

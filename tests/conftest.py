@@ -5,7 +5,8 @@ from hypothesis import settings
 
 import pellucid
 from pellucid.backends.cpu.device import Cpu
-from pellucid.backends.cuda.device import Cuda, open_driver
+from pellucid.backends.cuda.device import Cuda
+from pellucid.backends.cuda.driver import open_driver
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,7 +16,7 @@ settings.load_profile("seeded")
 def device(request):
     if request.param == "cuda":
         try:
-            open_driver()
+            open_driver(0)
         except pellucid.DeviceError as error:
             pytest.skip(str(error))
     return request.param

@@ -50,4 +50,4 @@ class MissingExtraError(PellucidError, ImportError):
 
 
 class Notice(UserWarning):
-    """Part of a scene was skipped or repaired. The picture is still made."""
+    """Part of a scene was skipped or repaired, or a GPU could not be used. The picture is still made."""

@@ -1,12 +1,17 @@
 """The threads that share a launch."""
 
+import builtins
 import ctypes
+import io
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
 
+import pellucid
+from pellucid.backends.cpu import device
 from pellucid.backends.cpu.thread_pool import ThreadPool
 
 
@@ -45,3 +50,41 @@ def test_a_crew_keeps_its_size_and_its_threads_end_with_it():
     for thread in hired:
         thread.join(30)
         assert not thread.is_alive()
+
+
+@pytest.mark.parametrize("allowed", [0, 2])
+def test_a_launch_makes_do_with_the_threads_that_the_system_allows(monkeypatch, allowed):
+    start, permits = threading.Thread.start, list(range(allowed))
+
+    def start_or_refuse(thread):
+        if not permits:
+            raise RuntimeError("can't start new thread")
+        permits.pop()
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start_or_refuse)
+    barrier = Barrier(max(allowed, 1), timeout=30)
+    meet(ThreadPool(), 5, barrier)
+    assert not barrier.broken and not permits
+
+
+def test_asking_for_thousands_of_threads_starts_a_few_for_each_core():
+    before, settings = threading.active_count(), {"size": (64, 64), "quality": "realtime", "denoise": True}
+    live = pellucid.Renderer(pellucid.Scene(), device="cpu", **settings)
+    assert (live.render(threads=4096).color == live.render(threads=1).color).all()
+    assert threading.active_count() - before <= device.MAX_THREADS_PER_CORE * device.core_count()
+
+
+def test_the_default_threads_keep_to_a_containers_quota(monkeypatch):
+    quota, exists, real_open = "/sys/fs/cgroup/cpu.max", os.path.exists, open
+    with monkeypatch.context() as patch:
+        patch.setattr(device, "core_count", device.core_count.__wrapped__)
+        patch.setattr(os, "cpu_count", lambda: 64)
+        patch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+        patch.setattr(os.path, "exists", lambda path: path == quota or exists(path))
+        patch.setattr(
+            builtins,
+            "open",
+            lambda path, *a, **k: io.StringIO("250000 100000") if path == quota else real_open(path, *a, **k),
+        )
+        assert device.Cpu().threads == 3

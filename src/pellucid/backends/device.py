@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.backends.target import Target
-from pellucid.dsl.language import Kernel, Record, dtype_of
+from pellucid.dsl.language import Kernel, Record, T, dtype_of
 
 COMPILING = "Compiling kernels"
 
@@ -40,14 +40,21 @@ class Device(ABC):
     """Runs kernels, one launch after another.
 
     Attributes:
+        kind, index: "cpu" or "cuda", and which GPU it is.
         scale: How many times a CPU's working memory a frame may take, to keep the device busy.
         progress: Told when a kernel has to be compiled.
     """
 
-    name: str
+    kind: str
+    index: int = 0
     target: Target
     scale: int = 1
     progress: Progress | None = None
+
+    @property
+    def name(self) -> str:
+        """As the setting `device` has it."""
+        return f"{self.kind}:{self.index}" if self.index else self.kind
 
     @abstractmethod
     def allocate(self, dtype: np.dtype[Any], length: int) -> Memory:
@@ -60,6 +67,10 @@ class Device(ABC):
     @abstractmethod
     def wait(self) -> None:
         """Returns when all launches have finished."""
+
+    def in_context(self, task: Callable[[], T]) -> T:
+        """Runs another library's work on this device, and leaves the calling thread's GPU context as it was."""
+        return task()
 
     def empty(self, item: Any, length: int) -> Memory:
         """Memory for `length` values of a kernel type."""

@@ -34,12 +34,12 @@ class DeviceArray:
         return self.shape[0]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False and self._device.name != "cpu":
+        if copy is False and self._device.kind != "cpu":
             raise ValueError("an array on the GPU cannot become a NumPy array without a copy")
         return np.array(np.ndarray(self.shape, self.dtype, self._memory.read(), self._start), dtype, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return DEVICE_TYPES[self._device.name], 0
+        return DEVICE_TYPES[self._device.kind], self._device.index
 
     def __dlpack__(
         self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pellucid.backends.cpu.device import Cpu, core_count
-from pellucid.backends.cuda.device import Cuda, open_driver
+from pellucid.backends.cpu.device import Cpu, core_count, thread_count
+from pellucid.backends.cuda.device import Cuda
+from pellucid.backends.cuda.driver import gpu_count, report_unusable
 from pellucid.backends.device import Device, Progress
 from pellucid.backends.dlpack import DeviceArray
 from pellucid.errors import DeviceError, SettingsError
@@ -70,7 +71,7 @@ class Renderer:
 
     @property
     def device(self) -> str:
-        """Where it renders: "cpu" or "cuda"."""
+        """Where it renders: "cpu", "cuda" for the first GPU, or "cuda:1" and so on for the others."""
         return self._device.name
 
     def camera(self, **settings: Any) -> Camera:
@@ -187,11 +188,11 @@ class Renderer:
             try:
                 self._is_rendering = True
                 settings = self._look_at_scene(given)
-                if given.get("device", "auto") not in ("auto", self.device):
-                    wanted = settings.device
+                kind, wanted = self._device.kind, given.get("device", "auto")
+                if wanted not in ("auto", kind, f"{kind}:{self._device.index}"):
                     raise SettingsError(f"this Renderer is on the {self.device}: make a new one for device {wanted!r}")
                 self._report_to(self._progress if progress is None else progress)
-                self._cpu.threads = settings.threads or core_count()
+                self._cpu.threads = thread_count(settings.threads)
                 yield settings
             finally:
                 self._is_rendering = False
@@ -292,11 +293,8 @@ def render(
 
 
 def device_count(kind: Literal["cpu", "cuda"]) -> int:
-    """How many cores, or how many GPUs, this process can use."""
-    try:
-        return core_count() if kind == "cpu" else open_driver()("cuDeviceGetCount")
-    except DeviceError:
-        return 0
+    """How many cores, or how many GPUs, this process can use. Counting GPUs takes none of their memory."""
+    return core_count() if kind == "cpu" else gpu_count()
 
 
 def _delivered(array: DeviceArray, settings: Settings) -> Any:
@@ -305,8 +303,9 @@ def _delivered(array: DeviceArray, settings: Settings) -> Any:
 
 def _open_device(name: str, cpu: Cpu) -> Device:
     try:
-        return cpu if name == "cpu" else Cuda()
-    except DeviceError:
-        if name == "cuda":
+        return cpu if name == "cpu" else Cuda(index=int(name.partition(":")[2] or 0))
+    except DeviceError as error:
+        if name != "auto":
             raise
+        report_unusable(error)
         return cpu

@@ -22,7 +22,6 @@ from pellucid.scene.staging.stage import StageKind
 
 Quality = Literal["realtime", "standard", "reference"]
 Follow = Literal["all", "first", "refracted"]
-Device = Literal["auto", "cpu", "cuda"]
 ToneMap = Literal["neutral", "filmic", "none"]
 
 LONGEST_SIDE = 16384
@@ -93,6 +92,12 @@ def _env(name: str, value: Any) -> Environment | Path | Triple | str:
 
 def _camera(name: str, value: Any) -> Camera | str | int:
     return value if isinstance(value, Camera | str) else _whole(0, 2**31 - 1)(f"{name} index", value)
+
+
+def _device(name: str, value: Any) -> str:
+    if not (isinstance(value, str) and re.fullmatch("auto|cpu|cuda(:(0|[1-9][0-9]{0,5}))?", value)):
+        raise SettingsError(f"{name} must be auto, cpu or cuda, or a numbered GPU such as cuda:1, not {value!r}")
+    return value
 
 
 def _passes(name: str, value: Any) -> tuple[str, ...]:
@@ -185,8 +190,10 @@ class Settings:
     motion_step: float = _setting(
         1 / 30, _real(), "SECONDS", "How long after --time the next frame comes, for the pass motion."
     )
-    device: Device = _choice("auto", Device, "Where to render. auto takes a usable GPU, or else the CPU.")
-    threads: int | None = _setting(None, _whole(1, 4096), "N", "CPU threads. By default, one for each core.")
+    device: str = _setting(
+        "auto", _device, "NAME", "auto, cpu, cuda or cuda:N. Where to render. auto takes a usable GPU, or else the CPU."
+    )
+    threads: int | None = _setting(None, _whole(1, 4096), "N", "CPU threads. By default, one for each usable core.")
     seed: int = _setting(0, _whole(0, 2**32 - 1), "N", "Picks the random numbers. The same seed, the same picture.")
     history: bool = _setting(False, _switch, "", "Reuse the light and pixels of earlier frames.", is_flag=False)
     on_device: bool = _setting(False, _switch, "", "Leave results on the device, for DLPack.", is_flag=False)

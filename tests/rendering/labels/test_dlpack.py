@@ -78,21 +78,21 @@ def test_frames_on_the_device_can_be_read_and_saved(renderer, tmp_path):
 
 def test_a_capsule_names_the_gpu_and_frees_memory_that_nobody_took():
     class Gpu(Cpu):
-        name, waits = "cuda", 0
+        kind, index, waits = "cuda", 3, 0
 
         def wait(self):
             self.waits += 1
 
     gpu = Gpu()
     array = DeviceArray(gpu, gpu.empty(float, 6), (2, 3))
-    memory, capsule = weakref.ref(array._memory), array.__dlpack__(stream=1, max_version=(1, 0), dl_device=(2, 0))
+    memory, capsule = weakref.ref(array._memory), array.__dlpack__(stream=1, max_version=(1, 0), dl_device=(2, 3))
     tensor = _capsule_pointer(capsule, b"dltensor")
     assert ctypes.c_void_p.from_address(tensor).value == memory().address
-    assert list((ctypes.c_int32 * 3).from_address(tensor + 8)) == [2, 0, 2]  # The device's type, its number, `ndim`.
+    assert list((ctypes.c_int32 * 3).from_address(tensor + 8)) == [2, 3, 2]  # The device's type, its number, `ndim`.
     assert gpu.waits == 0
     array.__dlpack__(stream=0x7000)
     assert gpu.waits == 1
-    for request in {"copy": True}, {"dl_device": (1, 0)}:
+    for request in {"copy": True}, {"dl_device": (1, 0)}, {"dl_device": (2, 0)}:
         with pytest.raises(BufferError):
             array.__dlpack__(**request)
     del array, capsule

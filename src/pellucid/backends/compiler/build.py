@@ -55,7 +55,7 @@ def translate(kernel: Kernel, target: Target) -> bytes:
 
 
 def specialise(bitcode: bytes, kernel: Kernel, target: Target, features: int) -> bytes:
-    """An object file or PTX for one variant, with the function `entry(job, counter, run, count)`."""
+    """An object file or PTX for one variant, with the function `entry(job, counter, chunk, first, end)`."""
     context = llvm.create_context()
     module = llvm.parse_assembly(_entry(kernel, target, features), context)
     module.link_in(llvm.parse_bitcode(bitcode, context))
@@ -110,16 +110,20 @@ def _entry(kernel: Kernel, target: Target, features: int) -> str:
     else:
         job, convention, shared = "noalias", "", ""
         attributes = '"min-legal-vector-width"="512"'
+    work = "{ptr, i32, i32, i32, i32}"  # A `Work`.
+    parameters = f"ptr {job} %job, ptr %counter, i32 %chunk, i32 %first, i32 %end"
     return f"""
         @features = constant i32 {features}
         {shared}
         declare void @kernel_body(ptr, ptr)
-        define {convention} void @{ENTRY}(ptr {job} %job, ptr %counter, i32 %run, i32 %count) nounwind {attributes} {{
-            %work = alloca {{ptr, i32, i32, i64}}, align {RECORD_ALIGNMENT}
-            %1 = insertvalue {{ptr, i32, i32, i64}} zeroinitializer, ptr %counter, 0
-            %2 = insertvalue {{ptr, i32, i32, i64}} %1, i32 %run, 1
-            %3 = insertvalue {{ptr, i32, i32, i64}} %2, i32 %count, 2
-            store {{ptr, i32, i32, i64}} %3, ptr %work
+        define {convention} void @{ENTRY}({parameters}) nounwind {attributes} {{
+            %work = alloca {work}, align {RECORD_ALIGNMENT}
+            %1 = insertvalue {work} zeroinitializer, ptr %counter, 0
+            %2 = insertvalue {work} %1, i32 %chunk, 1
+            %3 = insertvalue {work} %2, i32 %end, 2
+            %4 = insertvalue {work} %3, i32 %first, 3
+            %5 = insertvalue {work} %4, i32 %first, 4
+            store {work} %5, ptr %work
             call void @kernel_body(ptr %job, ptr %work)
             ret void
         }}"""

@@ -1,13 +1,13 @@
 """The CPU back end: kernels run on a pool of threads, and test a ray against a whole BVH node at once."""
 
 import ctypes
-import os
 import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
+import loky
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,10 +22,11 @@ from pellucid.dsl.language import Kernel, Record
 from pellucid.kernel.geometry import traversal as declared
 
 CACHE_LINE = 64
+MAX_THREADS_PER_CORE = 4
 RUNS_PER_THREAD, LONGEST_RUN = 64, 256  # Runs of items are short enough that the threads finish together.
 WAKING_TIME = 2e-4  # Seconds. A launch that is shorter is done by the caller alone.
 
-_Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int32)
+_Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int32, ctypes.c_int32)
 _entries: dict[tuple[Kernel, Target, int], tuple[Callable[..., None], llvm.ExecutionEngine]] = {}
 
 
@@ -63,9 +64,16 @@ def host_target() -> Target:
     return cpu_target(llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
 
 
+@cache
 def core_count() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use, given its affinity and its container's CPU quota."""
+    return loky.cpu_count()
+
+
+def thread_count(wanted: int | None) -> int:
+    """How many threads to start: by default one for each core. Far more gain nothing, and the system may refuse."""
+    cores = core_count()
+    return min(wanted or cores, MAX_THREADS_PER_CORE * cores)
 
 
 def aligned_empty(dtype: np.dtype[Any], length: int) -> NDArray[Any]:
@@ -93,10 +101,10 @@ class HostMemory(Memory):
 class Cpu(Device):
     """The processor that runs Python, on `threads` threads or on all of its cores."""
 
-    name = "cpu"
+    kind = "cpu"
 
     def __init__(self, threads: int | None = None, target: Target | None = None) -> None:
-        self.threads = threads or core_count()
+        self.threads = thread_count(threads)
         self.target = target or host_target()
         self._pool = ThreadPool()
 
@@ -116,7 +124,7 @@ class Cpu(Device):
 
         def work_until(end: int) -> None:
             run = min(end // (self.threads * RUNS_PER_THREAD) + 1, LONGEST_RUN)
-            entry(arguments.address, ctypes.addressof(counter), run, end)
+            entry(arguments.address, ctypes.addressof(counter), run, 0, end)
 
         # The caller starts alone, with ever more items, until the launch has taken longer than waking the pool would.
         started, done = time.perf_counter(), 0

@@ -7,6 +7,7 @@ import ctypes
 import os
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
@@ -32,7 +33,11 @@ class ThreadPool:
 
         Each wakes two more while items are left, so a short launch does not wait for them all.
         """
-        launch = _Launch(work, lambda: counter.value < count, self._hire(threads), threads)
+        threads = self._start_threads(threads)
+        if not threads:
+            work()
+            return
+        launch = _Launch(work, lambda: counter.value < count, self._tasks, threads)
         try:
             launch.wake(0)
             while launch.times_out():
@@ -43,15 +48,17 @@ class ThreadPool:
             counter.value = count
             launch.outlast()  # The workers use the job's memory, which an exception would free.
 
-    def _hire(self, threads: int) -> Tasks:
+    def _start_threads(self, threads: int) -> int:
+        """Returns how many there are to use, which is fewer if the system refuses more."""
         if self._process != os.getpid():  # Threads do not survive a fork.
             self._tasks, self._size = SimpleQueue(), 0
             weakref.finalize(self, self._tasks.put, None).atexit = False
             self._process = os.getpid()
-        while self._size < threads:
-            Thread(target=_serve, args=[self._tasks], name="pellucid", daemon=True).start()
-            self._size += 1
-        return self._tasks
+        with suppress(RuntimeError):
+            while self._size < threads:
+                Thread(target=_serve, args=[self._tasks], name="pellucid", daemon=True).start()
+                self._size += 1
+        return min(self._size, threads)
 
 
 def _serve(tasks: Tasks) -> None:

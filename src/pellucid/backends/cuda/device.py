@@ -2,33 +2,31 @@
 
 import ctypes
 import math
-import weakref
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pellucid.backends.cache import compiled
 from pellucid.backends.compiler import build
 from pellucid.backends.cuda import traversal
-from pellucid.backends.device import Device, Memory, Pulse
+from pellucid.backends.cuda.driver import Driver, open_driver
+from pellucid.backends.cuda.launch_sizes import LaunchSizes
+from pellucid.backends.cuda.memory import Allocator, GpuMemory
+from pellucid.backends.device import Device, Pulse
 from pellucid.backends.target import Target
 from pellucid.dsl import intrinsics
 from pellucid.dsl.intrinsics import thread_count, thread_number
-from pellucid.dsl.language import Kernel, Record, Work
-from pellucid.errors import DeviceError
+from pellucid.dsl.language import Kernel, Record, T, Work
 from pellucid.kernel.geometry import traversal as declared
 
 WARP = 32  # Threads.
-RUNS_PER_WARP, LONGEST_RUN = 4, 32  # Runs of items are short enough that the warps finish together.
+AMPERE = 8  # Its compute capability.
+CHUNKS_PER_WARP, MAX_CHUNK = 4, 32  # Chunks of items are small enough that the warps finish together.
 COUNTERS = 1024  # Each launch takes the next, so that they are seldom cleared.
-LARGEST_JOB = 4096  # Bytes. A kernel's arguments can take no more.
-POOLED_MEMORY = 1 << 30  # Bytes that the driver may keep for reuse.
-LEAST_PINNED = 1 << 20  # Bytes. Smaller reads gain nothing from page-locked memory.
-MOST_PINNED = 1 << 30  # Bytes. Frames that a program keeps beyond this get ordinary memory.
+MAX_JOB_SIZE = 4096  # Bytes. A kernel's arguments can take no more.
 
 
 def claim_in_turn(work: Work) -> int:
@@ -46,154 +44,69 @@ _BINDINGS: dict[Any, Any] = {
 TARGET = Target("nvptx64-nvidia-cuda", "sm_80", "+ptx77", 4, 2, _BINDINGS, 1, traversal.TRAVERSAL_SCRATCH)
 TARGET_BEFORE_AMPERE = replace(TARGET, processor="sm_70")
 
-
-class Driver:
-    """The CUDA driver, with the first visible GPU's primary context, which PyTorch and others share."""
-
-    def __init__(self) -> None:
-        try:
-            from cuda.bindings import driver
-        except ImportError:
-            raise DeviceError(
-                "CUDA needs the 'cuda' extra: run `pip install \".[cuda]\"` in Pellucid's folder"
-            ) from None
-        self.api = driver
-        try:
-            self._checked("cuInit", 0)
-            self.gpu = self._checked("cuDeviceGet", 0)
-            self.context = self._checked("cuDevicePrimaryCtxRetain", self.gpu)
-        except DeviceError as error:
-            raise DeviceError(f"CUDA found no usable NVIDIA GPU ({error})") from None
-        except RuntimeError:
-            raise DeviceError("CUDA needs NVIDIA's driver, which is not installed") from None
-        capability = self.attribute("COMPUTE_CAPABILITY_MAJOR")
-        if capability < 7:
-            raise DeviceError("CUDA needs a GPU of compute capability 7.0 or newer")
-        self.target = TARGET if capability > 7 else TARGET_BEFORE_AMPERE
-        # Allocations come from the driver's pool, which makes them cheap enough for every frame.
-        threshold = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
-        self("cuMemPoolSetAttribute", self("cuDeviceGetMemPool", self.gpu), threshold, driver.cuuint64_t(POOLED_MEMORY))
-        self.functions: dict[tuple[Kernel, Target, int], tuple[Any, int]] = {}
-        self._spare_pinned: defaultdict[int, list[int]] = defaultdict(list)
-        self._pinned = 0
-
-    def __call__(self, name: str, *arguments: Any) -> Any:
-        """Calls a driver function from any thread, and returns its result."""
-        self.api.cuCtxSetCurrent(self.context)
-        return self._checked(name, *arguments)
-
-    def attribute(self, name: str) -> int:
-        """A property of the GPU."""
-        which = getattr(self.api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-        return self._checked("cuDeviceGetAttribute", which, self.gpu)
-
-    def host_array(self, dtype: np.dtype[Any], length: int) -> NDArray[Any]:
-        """An array to read into. Page-locked memory fills several times faster, but is slow to get, so it is reused."""
-        size = length * dtype.itemsize
-        if size < LEAST_PINNED or not (self._spare_pinned[size] or self._pin(size)):
-            return np.empty(length, dtype)
-        address = self._spare_pinned[size].pop()
-        block = (ctypes.c_byte * size).from_address(address)
-        weakref.finalize(block, self._spare_pinned[size].append, address)
-        return np.frombuffer(memoryview(block), dtype)
-
-    def _pin(self, size: int) -> bool:
-        """Adds a spare block of this size, if freeing the spare ones of other sizes leaves room for it."""
-        for other, spare in self._spare_pinned.items():
-            while spare and self._pinned + size > MOST_PINNED:
-                self("cuMemFreeHost", spare.pop())
-                self._pinned -= other
-        if self._pinned + size > MOST_PINNED:
-            return False
-        self._spare_pinned[size].append(int(self("cuMemHostAlloc", size, 0)))
-        self._pinned += size
-        return True
-
-    def _checked(self, name: str, *arguments: Any) -> Any:
-        status, *results = getattr(self.api, name)(*arguments)
-        if status == self.api.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
-            raise DeviceError(
-                "The GPU is out of memory: close other programs that use it, lower --size, or use --device cpu"
-            )
-        if status != self.api.CUresult.CUDA_SUCCESS:
-            raise DeviceError(f"{name} failed with {status.name}")
-        return results[0] if results else None
-
-
-@cache
-def open_driver() -> Driver:
-    """The driver, or a `DeviceError` that says what is missing."""
-    return Driver()
-
-
-class GpuMemory(Memory):
-    """An allocation on the GPU."""
-
-    def __init__(self, driver: Driver, dtype: np.dtype[Any], length: int) -> None:
-        self.driver, self.dtype, self.length = driver, dtype, length
-        self.size = length * dtype.itemsize
-        self.address = int(driver("cuMemAllocAsync", max(self.size, 1), 0))
-        weakref.finalize(self, driver, "cuMemFreeAsync", self.address, 0).atexit = False
-
-    def read(self) -> NDArray[Any]:
-        items = self.driver.host_array(self.dtype, self.length)
-        self.driver("cuMemcpyDtoH", items.ctypes.data, self.address, self.size)
-        return items
-
-    def write(self, items: NDArray[Any], start: int = 0) -> None:
-        items = np.ascontiguousarray(items)
-        self.driver("cuMemcpyHtoD", self.address + start * self.dtype.itemsize, items.ctypes.data, items.nbytes)
-
-    def clear(self) -> None:
-        self.driver("cuMemsetD8Async", self.address, 0, self.size, 0)
+_allocator = cache(Allocator)
+_functions: dict[tuple[Driver, Kernel, Target, int], tuple[Any, int]] = {}
 
 
 class Cuda(Device):
-    """The first visible NVIDIA GPU."""
+    """One of the visible NVIDIA GPUs."""
 
-    name = "cuda"
+    kind = "cuda"
     scale = 4
 
-    def __init__(self, target: Target | None = None) -> None:
-        self.driver = open_driver()
-        self.target = target or self.driver.target
+    def __init__(self, target: Target | None = None, index: int = 0) -> None:
+        self.index, self._driver = index, open_driver(index)
+        self.target = target or (TARGET if self._driver.capability >= AMPERE else TARGET_BEFORE_AMPERE)
+        self._allocator, self._sizes = _allocator(self._driver), LaunchSizes()
         self._counters, self._launches = self.empty(int, COUNTERS), 0
-        self._job, self._counter = ctypes.create_string_buffer(LARGEST_JOB), ctypes.c_uint64()
-        self._run, self._count = ctypes.c_int32(), ctypes.c_int32()
-        self._arguments = (ctypes.c_void_p * 4)(
-            *map(ctypes.addressof, (self._job, self._counter, self._run, self._count))
-        )
+        self._job, self._counter = ctypes.create_string_buffer(MAX_JOB_SIZE), ctypes.c_uint64()
+        self._chunk, self._first, self._end = ctypes.c_int32(), ctypes.c_int32(), ctypes.c_int32()
+        arguments = self._job, self._counter, self._chunk, self._first, self._end
+        self._arguments = (ctypes.c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
 
     def allocate(self, dtype: np.dtype[Any], length: int) -> GpuMemory:
-        return GpuMemory(self.driver, dtype, length)
+        return GpuMemory(self._allocator, self._sizes, dtype, length)
 
     def launch(self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: Pulse | None = None) -> None:
+        """Long work is split into several launches, with a wait between them that lets Ctrl-C and `pulse` in."""
         function, resident_blocks = self._function(kernel, features)
-        threads = build.gpu_block(features)
-        blocks = min(math.ceil(count / threads), resident_blocks)
-        if not blocks:
-            return
+        block, variant, first = build.gpu_block(features), (kernel, features), 0
+        threads, self._job.raw = resident_blocks * block, job.packed().tobytes()
+        while first < count:
+            items = min(count - first, self._sizes.max_items(variant, threads))
+            self._enqueue(function, min(math.ceil(items / block), resident_blocks), block, first, first + items)
+            self._sizes.started(variant, items, threads)
+            first += items
+            if first < count:
+                self.wait()
+                if pulse:
+                    pulse(first / count)
+
+    def wait(self) -> None:
+        with self._sizes.waiting():
+            self._driver("cuStreamSynchronize", 0)
+
+    def in_context(self, task: Callable[[], T]) -> T:
+        return self._driver.in_context(task)
+
+    def _enqueue(self, function: Any, blocks: int, block: int, first: int, end: int) -> None:
+        """Launches the job on the items from `first` up to `end`."""
         turn = self._launches % COUNTERS
         if turn == 0:
             self._counters.clear()
         self._launches += 1
-        self._job.raw, self._counter.value = job.packed().tobytes(), self._counters.address + 4 * turn
-        self._run.value, self._count.value = (
-            min(count // (blocks * threads // WARP * RUNS_PER_WARP), LONGEST_RUN),
-            count,
-        )
-        arguments = ctypes.addressof(self._arguments)
-        self.driver("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, 0, arguments, 0)
-
-    def wait(self) -> None:
-        self.driver("cuStreamSynchronize", 0)
+        self._counter.value, self._first.value, self._end.value = self._counters.address + 4 * turn, first, end
+        if first:
+            self._driver("cuMemsetD32Async", self._counter.value, first, 1, 0)
+        self._chunk.value = min((end - first) // (blocks * block // WARP * CHUNKS_PER_WARP), MAX_CHUNK)
+        self._driver("cuLaunchKernel", function, blocks, 1, 1, block, 1, 1, 0, 0, ctypes.addressof(self._arguments), 0)
 
     def _function(self, kernel: Kernel, features: int) -> tuple[Any, int]:
         """The loaded kernel, and how many of its blocks the GPU runs at once."""
-        driver, key = self.driver, (kernel, self.target, features)
-        if key not in driver.functions:
+        driver, key = self._driver, (self._driver, kernel, self.target, features)
+        if key not in _functions:
             ptx = compiled(kernel, self.target, features, self.announce_compiling)
             function = driver("cuModuleGetFunction", driver("cuModuleLoadData", ptx + b"\0"), build.ENTRY.encode())
             blocks = driver("cuOccupancyMaxActiveBlocksPerMultiprocessor", function, build.gpu_block(features), 0)
-            driver.functions[key] = function, blocks * driver.attribute("MULTIPROCESSOR_COUNT")
-        return driver.functions[key]
+            _functions[key] = function, max(blocks, 1) * driver.attribute("MULTIPROCESSOR_COUNT")
+        return _functions[key]

@@ -2,10 +2,10 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from threading import Event
 from typing import Any
 
+from pellucid.backends.cpu.device import thread_count
 from pellucid.backends.device import Device, Memory
 from pellucid.backends.dlpack import DeviceArray
 from pellucid.dsl.language import Vec3
@@ -33,12 +33,7 @@ def denoise(device: Device, shape: Shape, color: Memory, albedo: Memory, normal:
     memories = {"color": color, "albedo": albedo, "normal": normal, "output": output}
     device.wait()
     try:
-        network = _network_on_gpu(oidn) if device.name == "cuda" else None
-        if network:
-            network.max_memory_mb = WORKING_MEMORY_MB * device.scale
-            for view in range(shape[0]):
-                _filter(network, {name: _image(device, each, shape, view) for name, each in memories.items()})
-        else:
+        if not (device.kind == "cuda" and device.in_context(lambda: _filter_on_gpu(oidn, device, shape, memories))):
             images = {name: each.read().reshape(*shape, 3) for name, each in memories.items()}
             _filter_on_host(oidn, images, threads)
             output.write(images["output"].reshape(-1, 3))
@@ -47,11 +42,16 @@ def denoise(device: Device, shape: Shape, color: Memory, albedo: Memory, normal:
     return output
 
 
-def _network_on_gpu(oidn: Any) -> Any:
-    """None if the denoiser does not support the GPU, as with those before Turing."""
-    with suppress(oidn.Error):
-        return oidn.Device.cuda().new_filter("RT")
-    return None
+def _filter_on_gpu(oidn: Any, device: Device, shape: Shape, memories: dict[str, Memory]) -> bool:
+    """False if the denoiser does not support the GPU, as with those before Turing."""
+    try:
+        network = oidn.Device.cuda(device.index).new_filter("RT")
+    except oidn.Error:
+        return False
+    network.max_memory_mb = WORKING_MEMORY_MB * device.scale
+    for view in range(shape[0]):
+        _filter(network, {name: _image(device, each, shape, view) for name, each in memories.items()})
+    return True
 
 
 def _image(device: Device, memory: Memory, shape: Shape, view: int) -> DeviceArray:
@@ -69,7 +69,7 @@ def _filter(network: Any, images: dict[str, Any]) -> None:
 def _filter_on_host(oidn: Any, images: dict[str, Any], threads: int | None) -> None:
     """Python handles Ctrl-C on the calling thread only, so that one waits while another filters."""
     processor, abandoned = oidn.Device(oidn.DeviceType.CPU), Event()
-    processor.num_threads = threads or 0
+    processor.num_threads = thread_count(threads)
     network = processor.new_filter("RT")
     network.max_memory_mb = WORKING_MEMORY_MB
     network.set_progress_monitor(lambda _: not abandoned.is_set())

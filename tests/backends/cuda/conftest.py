@@ -1,0 +1,21 @@
+import sys
+from functools import cache
+from types import SimpleNamespace
+
+import pytest
+
+from pellucid.backends.cuda import device, driver, launch_sizes
+
+from .mock_driver import MockApi
+
+
+@pytest.fixture
+def api(monkeypatch):
+    """Two mock GPUs in place of any real ones. Kernels are not compiled, and launches do what `api.run` does."""
+    mock = MockApi()
+    monkeypatch.setitem(sys.modules, "cuda", SimpleNamespace())
+    monkeypatch.setitem(sys.modules, "cuda.bindings", SimpleNamespace(driver=mock))
+    monkeypatch.setattr(device, "open_driver", cache(driver.Driver))  # The real ones are remembered, and must stay so.
+    monkeypatch.setattr(device, "compiled", lambda *_: b"")
+    monkeypatch.setattr(launch_sizes, "perf_counter", lambda: mock.clock)
+    return mock
