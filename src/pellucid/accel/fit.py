@@ -4,7 +4,7 @@ from pellucid.accel.collapse import NO_CHILD
 from pellucid.accel.split import Box, empty_box, enclose
 from pellucid.dsl.intrinsics import advance, float_from, lane, maximum
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
-from pellucid.kernel.geometry.bvh import BOX_PADDING, FACE_ROW, KIND_BITS, LINK_ROW, NODE_ROWS, PACK_ROWS, Face
+from pellucid.kernel.geometry.bvh import BOX_PADDING, FACE_ROW, KIND_BITS, PACK_ROWS, Face
 from pellucid.kernel.math.functions import max_component
 from pellucid.kernel.math.octahedral import packed_normal
 
@@ -78,15 +78,3 @@ def bound_nodes(job: NodeJob, work: Work) -> None:
                 box = child_box(job, job.links[node * job.width + column])
                 enclose(whole, box.low, box.high)
             job.node_boxes[node] = whole
-
-
-def write_rows(job: NodeJob, work: Work) -> None:
-    """Writes each node in the CPU's layout."""
-    width = job.width
-    for node in work:
-        for column in range(width):
-            link, rows = job.links[node * width + column], advance(job.nodes, node * width * NODE_ROWS + column)
-            box = child_box(job, link)
-            for axis in range(3):
-                rows[2 * axis * width], rows[(2 * axis + 1) * width] = lane(box.low, axis), lane(box.high, axis)
-            rows[LINK_ROW * width] = float_from(link)

@@ -1,4 +1,4 @@
-"""Builds and refits the two levels of the BVH. This happens on the CPU, in the layout of any target."""
+"""Builds and refits the two levels of the BVH. This happens on the CPU, in the layout of any layout."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,11 +7,11 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.accel import collapse, compact, fit, slices, split
-from pellucid.backends.cuda.nodes import PLACES, Node
+from pellucid.accel import collapse, fit, slices, split
+from pellucid.accel.layout import BvhLayout
 from pellucid.dsl.language import Kernel, Record
 from pellucid.errors import SceneError
-from pellucid.kernel.geometry.bvh import KIND_BITS, NODE_ROWS, PACK_ROWS, Face
+from pellucid.kernel.geometry.bvh import KIND_BITS, PACK_ROWS, Face
 
 LEAST_SLICE_BUDGET = 1 << 17  # Boxes that slicing may add, however few the triangles.
 FEWEST_SLIVERS = 200  # Slicing pays only where many of their boxes overlap.
@@ -31,17 +31,6 @@ class Builder(Protocol):
     def launch(self, kernel: Kernel, job: Record, count: int) -> None: ...
 
 
-class Layout(Protocol):
-    """How the device that will trace a tree wants it."""
-
-    @property
-    def is_compact(self) -> bool: ...
-    @property
-    def node_width(self) -> int: ...
-    @property
-    def leaf_width(self) -> int: ...
-
-
 @dataclass(frozen=True)
 class Triangles:
     """The geometry of several meshes, end to end. `starts` has each one's first triangle, and then the total."""
@@ -56,8 +45,10 @@ class Triangles:
 class _Shape:
     """Which node or leaf hangs where, for one tree over each run of boxes. Tree `i` has node `i` as its root."""
 
-    def __init__(self, cpu: Builder, boxes: Memory, starts: NDArray[np.int64], target: Layout, pack_size: int) -> None:
-        width = target.node_width
+    def __init__(
+        self, cpu: Builder, boxes: Memory, starts: NDArray[np.int64], layout: BvhLayout, pack_size: int
+    ) -> None:
+        width = layout.node_width
         forks, fork_count = _binary_trees(cpu, boxes, starts, max(pack_size, 1))
         if fork_count * width > LARGEST_INDEX:
             raise SceneError(TOO_LARGE)
@@ -75,26 +66,29 @@ class _Shape:
             root_count=len(starts) - 1,
             width=width,
             pack_size=pack_size,
-            wraps_instances=target.is_compact and not pack_size,
+            wraps_instances=layout.wraps_instances and not pack_size,
         )
         cpu.launch(collapse.collapse, job, 1)
         node_count, pack_count = job.totals.read().tolist()
         self.links, self.order = job.links.read()[: node_count * width], job.order.read()[: pack_count * pack_size]
-        if max(len(self.links) * NODE_ROWS, len(self.order) * PACK_ROWS) > LARGEST_INDEX:
+        if len(self.order) * PACK_ROWS > LARGEST_INDEX:
             raise SceneError(TOO_LARGE)
         self.pack_boxes = job.pack_boxes
 
 
-def _room_for_nodes(cpu: Builder, target: Layout, links: NDArray[np.int32]) -> Memory:
-    return cpu.empty(Node, len(links) // PLACES) if target.is_compact else cpu.empty(float, len(links) * NODE_ROWS)
+def _room_for_nodes(cpu: Builder, layout: BvhLayout, links: NDArray[np.int32]) -> Memory:
+    item, length = layout.storage(len(links) // layout.node_width)
+    if length > LARGEST_INDEX:
+        raise SceneError(TOO_LARGE)
+    return cpu.empty(item, length)
 
 
-def _fit(cpu: Builder, target: Layout, links: NDArray[np.int32], leaf_boxes: Memory, nodes: Memory) -> None:
+def _fit(cpu: Builder, layout: BvhLayout, links: NDArray[np.int32], leaf_boxes: Memory, nodes: Memory) -> None:
     """Writes the nodes that have these links, from the boxes of the packs or instances."""
-    count = len(links) // target.node_width
-    job = fit.NodeJob(cpu.upload(links), leaf_boxes, nodes, cpu.empty(split.Box, count), count, target.node_width)
+    count = len(links) // layout.node_width
+    job = fit.NodeJob(cpu.upload(links), leaf_boxes, nodes, cpu.empty(split.Box, count), count, layout.node_width)
     cpu.launch(fit.bound_nodes, job, 1)
-    cpu.launch(compact.write_compact if target.is_compact else fit.write_rows, job, count)
+    cpu.launch(layout.writer(), job, count)
 
 
 def _binary_trees(cpu: Builder, boxes: Memory, starts: NDArray[np.int64], pack_size: int) -> tuple[Memory, int]:
@@ -121,22 +115,22 @@ class Forest:
         can_refit: Whether no sliver was cut into slices. That is never done if the meshes will `deform`.
     """
 
-    def __init__(self, cpu: Builder, target: Layout, triangles: Triangles, deforms: bool = False) -> None:
-        self._cpu, self._target, self._count = cpu, target, len(triangles.indices)
+    def __init__(self, cpu: Builder, layout: BvhLayout, triangles: Triangles, deforms: bool = False) -> None:
+        self._cpu, self._layout, self._count = cpu, layout, len(triangles.indices)
         boxes, starts = self._boxes(triangles, 0 if deforms else max(self._count // 2, LEAST_SLICE_BUDGET))
         self.can_refit = boxes.length == self._count
-        self._shape = _Shape(cpu, boxes, starts, target, target.leaf_width)
+        self._shape = _Shape(cpu, boxes, starts, layout, layout.leaf_width)
         del boxes
-        self.nodes = _room_for_nodes(cpu, target, self._shape.links)
+        self.nodes = _room_for_nodes(cpu, layout, self._shape.links)
         self.packs = cpu.empty(float, len(self._shape.order) * PACK_ROWS)
         self.faces = cpu.empty(Face, len(self._shape.order))
-        _fit(self._cpu, self._target, self._shape.links, self._shape.pack_boxes, self.nodes)
+        _fit(self._cpu, self._layout, self._shape.links, self._shape.pack_boxes, self.nodes)
         self._fill(triangles)
 
     def refit(self, triangles: Triangles) -> None:
         """Takes new positions and normals for the same triangles."""
         self._fill(triangles)
-        _fit(self._cpu, self._target, self._shape.links, self._shape.pack_boxes, self.nodes)
+        _fit(self._cpu, self._layout, self._shape.links, self._shape.pack_boxes, self.nodes)
 
     def slots(self) -> NDArray[np.int32]:
         """A slot of each triangle."""
@@ -148,7 +142,7 @@ class Forest:
         """A box for each triangle or slice, with about `budget` more than triangles at most, and each mesh's start."""
         cpu, ends = self._cpu, self._cpu.zeros(int, self._count + 1)
         job = slices.SliceJob(
-            self._job(triangles), ends, fineness=slices.FINENESS / self._target.leaf_width**0.5 * bool(budget)
+            self._job(triangles), ends, fineness=slices.FINENESS / self._layout.leaf_width**0.5 * bool(budget)
         )
         while True:
             cpu.launch(slices.count_slices, job, self._count)
@@ -164,30 +158,28 @@ class Forest:
     def _fill(self, triangles: Triangles) -> None:
         shape, outputs = self._shape, {"faces": self.faces, "packs": self.packs}
         job = self._job(triangles, boxes=shape.pack_boxes, order=self._cpu.upload(shape.order), **outputs)
-        self._cpu.launch(fit.fill_packs, job, len(shape.order) // self._target.leaf_width)
+        self._cpu.launch(fit.fill_packs, job, len(shape.order) // self._layout.leaf_width)
 
     def _job(self, triangles: Triangles, **outputs: Memory) -> fit.TriangleJob:
         arrays = triangles.positions, triangles.normals, triangles.indices, triangles.parts
-        return fit.TriangleJob(*map(self._cpu.upload, arrays), pack_size=self._target.leaf_width, **outputs)
+        return fit.TriangleJob(*map(self._cpu.upload, arrays), pack_size=self._layout.leaf_width, **outputs)
 
 
 def top_level(
-    cpu: Builder, target: Layout, bounds: NDArray[np.float64], included: NDArray[np.intp], merged: Forest | None
+    cpu: Builder, layout: BvhLayout, bounds: NDArray[np.float64], included: NDArray[np.intp], merged: Forest | None
 ) -> NDArray[Any]:
     """The nodes of a tree over the `included` instances. `bounds` has shape (N, 2, 3). Instance 0 is `merged`."""
     boxes = np.zeros(len(bounds), split.Box.dtype)
     boxes["low"], boxes["high"], boxes["item"] = bounds[:, 0], bounds[:, 1], np.arange(len(bounds))
-    if len(included) <= target.node_width:
-        links = _flat_links(tuple(included.tolist()), target.node_width, target.is_compact)
+    if len(included) <= layout.node_width:
+        links = _flat_links(tuple(included.tolist()), layout.node_width, layout.wraps_instances)
     else:
-        links = _Shape(cpu, cpu.upload(boxes.take(included)), np.array([0, len(included)]), target, 0).links
-    memory = _room_for_nodes(cpu, target, links)
-    _fit(cpu, target, links, cpu.upload(boxes), memory)
+        links = _Shape(cpu, cpu.upload(boxes.take(included)), np.array([0, len(included)]), layout, 0).links
+    memory = _room_for_nodes(cpu, layout, links)
+    _fit(cpu, layout, links, cpu.upload(boxes), memory)
     nodes = memory.read()
-    if merged and target.is_compact:
-        place = np.argmax(links[::PLACES] == ~0)
-        nodes[place] = merged.nodes.read()[0]
-        nodes["scale"][place] *= -1
+    if merged:
+        layout.link_merged(nodes, links, merged.nodes.read())
     return nodes
 
 

@@ -9,8 +9,9 @@ import pytest
 from pellucid import DeviceError, Material, Mesh, Object, placement, shapes
 from pellucid.accel import tree
 from pellucid.backends.cpu.device import Cpu, cpu_target, host_target
+from pellucid.backends.cpu.layout import WideLayout
 from pellucid.backends.cuda import device as cuda
-from pellucid.dsl.intrinsics import any_lane, batch_size, claim_together, local_for_batch
+from pellucid.dsl.intrinsics import any_lane, batch_size, claim, claim_together, local_for_batch
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.geometry.bvh import FINISHED, MOST_LEVELS, part_of
@@ -85,12 +86,12 @@ def target_for(layout):
     if layout == "8 lanes" and "+avx2" in host.features.split(","):
         return cpu_target(host.triple, "haswell", "+avx2,+fma")
     if layout == "GPU traversal":
-        bindings = {name: cuda.TARGET.bindings[name] for name in (intersect, intersect_batch)}
+        bindings = {name: bound for name, bound in cuda.TARGET.bindings.items() if name is not claim}
         return replace(
             cuda.TARGET, triple=host.triple, processor=host.processor, features=host.features, bindings=bindings
         )
     lanes = int(layout.split()[0])
-    return replace(host, lanes=lanes, leaf_width=lanes)
+    return replace(host, lanes=lanes, layout=WideLayout(lanes, lanes))
 
 
 @pytest.fixture(scope="module", params=["16 lanes", "8 lanes", "GPU traversal", "cuda", "cuda before Ampere"])
@@ -315,7 +316,7 @@ def test_no_tree_is_deeper_than_the_stacks_allow(tracer):
     sizes = np.repeat(2.0 ** np.arange(-40, 40), 8)[:, None, None]  # Each cut is cheapest if it parts the largest.
     objects = [Object(loose(sizes * (TRIANGLE + 1e3 * np.eye(3)[np.arange(len(sizes)) % 3, None]) / 1e3), BLOCKER)]
     scene = packed(tracer, objects)
-    links = scene.geometry.home(0)[0].group.forest._shape.links.reshape(-1, tracer.target.node_width)
+    links = scene.geometry.home(0)[0].group.forest._shape.links.reshape(-1, tracer.target.layout.node_width)
     nodes, levels = [0], 0
     while len(nodes):
         nodes, levels = links[nodes][links[nodes] >= 0], levels + 1

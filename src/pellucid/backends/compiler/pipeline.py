@@ -57,8 +57,8 @@ class Unit:
         self.module.triple = target.triple
         self.typers = arithmetic.TYPERS | halves.typers(target) | memory.typers(target) | threads.typers(target)
         self.typers[intrinsics.uses] = _uses
-        self.typers[bvh.node_width] = partial(_number, target.node_width)
-        self.typers[bvh.leaf_width] = partial(_number, target.leaf_width)
+        self.typers[bvh.node_width] = partial(_number, target.layout.node_width)
+        self.typers[bvh.leaf_width] = partial(_number, target.layout.leaf_width)
         self.typers[intrinsics.batch_size] = partial(_number, target.batch_size)
         self.typers[intrinsics.lane_numbers] = partial(_lane_numbers, Vector(types.int32, target.lanes))
         self.typers[memory.snapshot] = memory.snapshot

@@ -7,6 +7,7 @@ A search keeps the children that it has yet to visit in a pool of two vectors: t
 is a distance, with its own lane's number in the lowest bits. Lanes whose keys are out of reach are free.
 """
 
+from pellucid.backends.cpu.nodes import intersect_children
 from pellucid.backends.cpu.traversal import crossed_triangles, note_crossings, reached_crossings
 from pellucid.dsl.intrinsics import (
     advance,
@@ -28,14 +29,7 @@ from pellucid.dsl.intrinsics import (
 from pellucid.dsl.language import Buffer, Lanes, Record, u64
 from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.geometry.bvh import FINISHED, MOST_LEVELS, Bvh, is_instance
-from pellucid.kernel.geometry.traversal import (
-    NO_HIT,
-    TraversalState,
-    enter_instance,
-    enter_tree,
-    intersect_children,
-    leave_instance,
-)
+from pellucid.kernel.geometry.traversal import NO_HIT, TraversalState, enter_instance, enter_tree, leave_instance
 
 BATCH_SIZE = 64
 LAGGARDS = 0.125  # The share of the batch that is put down, to go and shade the hits of the others.

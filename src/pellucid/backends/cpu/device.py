@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pellucid.backends.cache import compiled
 from pellucid.backends.compiler import build
 from pellucid.backends.cpu import avx512_traversal, traversal
+from pellucid.backends.cpu.layout import WideLayout
 from pellucid.backends.cpu.thread_pool import ThreadPool
 from pellucid.backends.device import Device, Memory, Pulse
 from pellucid.backends.target import Target
@@ -33,29 +34,15 @@ _entries: dict[tuple[Kernel, Target, int], tuple[Callable[..., None], llvm.Execu
 @cache
 def cpu_target(triple: str, processor: str, features: str) -> Target:
     """A target whose BVH is as wide as suits the processor's vectors."""
-    bindings: dict[Any, Any] = {declared.intersect: traversal.intersect}
     if "+avx512f" in features.split(","):
-        bindings[declared.intersect_batch] = avx512_traversal.intersect_batch
-        return Target(
-            triple,
-            processor,
-            features,
-            16,
-            16,
-            bindings,
-            avx512_traversal.BATCH_SIZE,
-            avx512_traversal.TRAVERSAL_SCRATCH,
-        )
-    # NEON's vectors hold four floats, but its cores issue several at once, so eight suit it as they do AVX2.
-    return Target(
-        triple,
-        processor,
-        features,
-        8,
-        8,
-        bindings | {declared.intersect_batch: traversal.intersect_batch},
-        traversal.BATCH_SIZE,
-    )
+        lanes, batch, scratch = 16, avx512_traversal.BATCH_SIZE, avx512_traversal.TRAVERSAL_SCRATCH
+        intersect_batch = avx512_traversal.intersect_batch
+    else:
+        # NEON's vectors hold four floats, but its cores issue several at once, so eight suit it as they do AVX2.
+        lanes, batch, scratch = 8, traversal.BATCH_SIZE, Target.traversal_scratch
+        intersect_batch = traversal.intersect_batch
+    bindings: dict[Any, Any] = {declared.intersect: traversal.intersect, declared.intersect_batch: intersect_batch}
+    return Target(triple, processor, features, lanes, WideLayout(lanes, lanes), bindings, batch, scratch)
 
 
 @cache

@@ -1,5 +1,6 @@
 """BVH traversal for CPUs: one ray against all the children of a node, or all the triangles of a pack, at once."""
 
+from pellucid.backends.cpu.nodes import LINK_ROW, NODE_ROWS, intersect_children
 from pellucid.dsl.intrinsics import (
     advance,
     batch_size,
@@ -16,9 +17,7 @@ from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.geometry.bvh import (
     FINISHED,
     KIND_BITS,
-    LINK_ROW,
     MOST_LEVELS,
-    NODE_ROWS,
     PACK_ROWS,
     Bvh,
     is_instance,
@@ -30,7 +29,6 @@ from pellucid.kernel.geometry.traversal import (
     Hit,
     TraversalState,
     enter_instance,
-    intersect_children,
     leave_instance,
     new_traversal,
     record_hit,

@@ -14,12 +14,14 @@ from pellucid.backends.compiler import build
 from pellucid.backends.cuda import traversal
 from pellucid.backends.cuda.driver import Driver, open_driver
 from pellucid.backends.cuda.launch_sizes import LaunchSizes
+from pellucid.backends.cuda.layout import LAYOUT
 from pellucid.backends.cuda.memory import Allocator, GpuMemory
 from pellucid.backends.device import Device, Pulse
 from pellucid.backends.target import Target
 from pellucid.dsl import intrinsics
 from pellucid.dsl.intrinsics import thread_count, thread_number
 from pellucid.dsl.language import Kernel, Record, T, Work
+from pellucid.kernel.geometry import bvh
 from pellucid.kernel.geometry import traversal as declared
 
 WARP = 32  # Threads.
@@ -38,10 +40,11 @@ def claim_in_turn(work: Work) -> int:
 
 _BINDINGS: dict[Any, Any] = {
     intrinsics.claim: claim_in_turn,
+    bvh.corners_of: traversal.corners_in_pair,
     declared.intersect: traversal.intersect,
     declared.intersect_batch: traversal.intersect_batch,
 }
-TARGET = Target("nvptx64-nvidia-cuda", "sm_80", "+ptx77", 4, 2, _BINDINGS, 1, traversal.TRAVERSAL_SCRATCH)
+TARGET = Target("nvptx64-nvidia-cuda", "sm_80", "+ptx77", 4, LAYOUT, _BINDINGS, 1, traversal.TRAVERSAL_SCRATCH)
 TARGET_BEFORE_AMPERE = replace(TARGET, processor="sm_70")
 
 _allocator = cache(Allocator)

@@ -4,10 +4,22 @@ A search goes on through the nodes while the packs that it has met wait, so that
 """
 
 from pellucid.backends.cuda.nodes import Aim, aim_of, has_any, meet_children, node_at, take
-from pellucid.dsl.intrinsics import ON_CHIP, advance, assign, count_lanes, local, on_chip, reinterpret, select, uses
-from pellucid.dsl.language import Buffer, Record, Vec3, u32, u64
+from pellucid.dsl.intrinsics import (
+    ON_CHIP,
+    advance,
+    assign,
+    count_lanes,
+    lane,
+    load_lanes,
+    local,
+    on_chip,
+    reinterpret,
+    select,
+    uses,
+)
+from pellucid.dsl.language import Buffer, Record, Table, Vec3, u32, u64
 from pellucid.kernel.features import INSTANCES, LIT
-from pellucid.kernel.geometry.bvh import FINISHED, MOST_LEVELS, Bvh, corners_of
+from pellucid.kernel.geometry.bvh import FINISHED, MOST_LEVELS, PACK_ROWS, Bvh
 from pellucid.kernel.geometry.intersect import Point, distance_to_plane, intersects_triangle
 from pellucid.kernel.geometry.traversal import (
     NO_HIT,
@@ -111,6 +123,23 @@ def end_tree(bvh: Bvh, state: TraversalState, stack: Buffer[u64], aim: Aim, pack
             go_on(state, stack, Group())
 
 
+def two_rows(pack: Table[float], row: int, is_second: bool) -> tuple[float, float]:
+    """Two numbers of one triangle in a pack of two."""
+    four = load_lanes(pack, 2 * row)
+    return select(is_second, lane(four, 1), lane(four, 0)), select(is_second, lane(four, 3), lane(four, 2))
+
+
+def corners_in_pair(packs: Table[float], slot: int) -> tuple[Vec3, Vec3, Vec3]:
+    """`kernel.geometry.bvh.corners_of` in the fewest loads. Each costs a GPU the same, of one number or of four."""
+    pack, is_second = advance(packs, (slot >> 1) * (2 * PACK_ROWS)), slot & 1 != 0
+    ax, ay = two_rows(pack, 0, is_second)
+    az, bx = two_rows(pack, 2, is_second)
+    by, bz = two_rows(pack, 4, is_second)
+    cx, cy = two_rows(pack, 6, is_second)
+    cz, _ = two_rows(pack, 8, is_second)
+    return Vec3(ax, ay, az), Vec3(bx, by, bz), Vec3(cx, cy, cz)
+
+
 def as_points(a: Vec3, b: Vec3, c: Vec3) -> tuple[Point, Point, Point]:
     return (a.x, a.y, a.z), (b.x, b.y, b.z), (c.x, c.y, c.z)
 
@@ -124,7 +153,7 @@ def visit_pack(bvh: Bvh, state: TraversalState, packs: Waiting) -> None:
     """Tests the two triangles of the next pack."""
     number, packs.sooner.children = take(packs.sooner.children)
     slot = 2 * (packs.sooner.first + number)
-    (a, b, c), (d, e, f) = corners_of(state.packs, slot), corners_of(state.packs, slot + 1)
+    (a, b, c), (d, e, f) = corners_in_pair(state.packs, slot), corners_in_pair(state.packs, slot + 1)
     crossed = crosses(state, a, b, c) | crosses(state, d, e, f) << 1
     move_up(packs)
     while crossed != 0:

@@ -6,13 +6,11 @@ coordinates and the face's number. A triangle's slot is its pack times the width
 A GPU has the nodes of `backends.cuda.nodes` instead.
 """
 
-from pellucid.dsl.intrinsics import advance, bits_of, lane, load_lanes, select, uses
+from pellucid.dsl.intrinsics import advance, bits_of, uses
 from pellucid.dsl.language import Record, Table, Vec3, u32
 from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.math.transform import Affine
 
-NODE_ROWS = 8  # The last is unused. It makes a node's size a power of two.
-LINK_ROW = 6
 PACK_ROWS = 12  # The last two are unused. They align a GPU's packs.
 FACE_ROW = 9
 
@@ -96,22 +94,8 @@ def slot_start(slot: int) -> int:
     return slot // leaf_width() * (leaf_width() * PACK_ROWS) + slot % leaf_width()
 
 
-def two_rows(pack: Table[float], row: int, is_second: bool) -> tuple[float, float]:
-    """Two numbers of one triangle in a pack of two."""
-    four = load_lanes(pack, 2 * row)
-    return select(is_second, lane(four, 1), lane(four, 0)), select(is_second, lane(four, 3), lane(four, 2))
-
-
 def corners_of(packs: Table[float], slot: int) -> tuple[Vec3, Vec3, Vec3]:
     """A triangle in the space of its mesh."""
-    if leaf_width() == 2:  # Each load costs a GPU the same, whether of one number or of four.
-        pack, is_second = advance(packs, (slot >> 1) * (2 * PACK_ROWS)), slot & 1 != 0
-        ax, ay = two_rows(pack, 0, is_second)
-        az, bx = two_rows(pack, 2, is_second)
-        by, bz = two_rows(pack, 4, is_second)
-        cx, cy = two_rows(pack, 6, is_second)
-        cz, _ = two_rows(pack, 8, is_second)
-        return Vec3(ax, ay, az), Vec3(bx, by, bz), Vec3(cx, cy, cz)
     rows, step = advance(packs, slot_start(slot)), leaf_width()
     return (
         Vec3(rows[0], rows[step], rows[2 * step]),

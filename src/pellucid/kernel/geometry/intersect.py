@@ -2,8 +2,8 @@
 
 from math import copysign
 
-from pellucid.dsl.intrinsics import bits_of, fma, load_lanes, maximum, select
-from pellucid.dsl.language import Lanes, Record, Table, Vec3
+from pellucid.dsl.intrinsics import fma, maximum, select
+from pellucid.dsl.language import Lanes, Record, Vec3
 from pellucid.kernel.geometry.bvh import BOX_PADDING, node_width
 from pellucid.kernel.math.functions import cross, max_component, product_difference
 
@@ -41,12 +41,6 @@ def make_traversal_ray(origin: Vec3, direction: Vec3) -> TraversalRay:
         (2 + int(sign.y < 0.0)) * node_width(),
         (4 + int(sign.z < 0.0)) * node_width(),
     )
-
-
-def intersect_slabs(nodes: Table[float], near_row: int, inverse: float, near: float, far: float) -> tuple[Lanes, Lanes]:
-    """The distances to both bounds on one axis, as bits. Those order as well, and a GPU compares three at once."""
-    near_bounds, far_bounds = load_lanes(nodes, near_row), load_lanes(nodes, near_row ^ node_width())
-    return bits_of(fma(near_bounds, inverse, near)), bits_of(fma(far_bounds, inverse, far))
 
 
 Point = tuple[Lanes, Lanes, Lanes]  # One corner of a triangle, or of several.

@@ -1,21 +1,10 @@
 """A ray's search through the BVH: its state, and the steps that each back end's traversal is made of."""
 
-from pellucid.dsl.intrinsics import advance, bits_of, float_from, load_lanes, maximum, minimum, prefetch, uses
-from pellucid.dsl.language import Buffer, Lanes, Record, Table, Vec3, u64
+from pellucid.dsl.intrinsics import prefetch, uses
+from pellucid.dsl.language import Buffer, Record, Table, Vec3, u64
 from pellucid.kernel.features import INSTANCES
-from pellucid.kernel.geometry.bvh import (
-    BOX_PADDING,
-    FINISHED,
-    KIND_BITS,
-    LINK_ROW,
-    NODE_ROWS,
-    Bvh,
-    face_of,
-    is_placed,
-    node_width,
-    part_of,
-)
-from pellucid.kernel.geometry.intersect import TraversalRay, intersect_slabs, make_traversal_ray
+from pellucid.kernel.geometry.bvh import BOX_PADDING, FINISHED, KIND_BITS, Bvh, face_of, is_placed, part_of
+from pellucid.kernel.geometry.intersect import TraversalRay, make_traversal_ray
 from pellucid.kernel.math.functions import FAR
 from pellucid.kernel.math.transform import transform_point, transform_vector
 
@@ -120,17 +109,6 @@ def new_traversal(bvh: Bvh, origin: Vec3, direction: Vec3, t_max: float, any_hit
 
 def no_hit(t_max: float) -> Hit:
     return Hit(t_max, NO_HIT, 0, FAR, NO_HIT, 0)
-
-
-def intersect_children(state: TraversalState) -> tuple[Lanes, Lanes, Lanes]:
-    """For each child of the search's node, how far along the line its box starts, whether it is met, and its link."""
-    nodes, ray, start = state.nodes, state.ray, state.link * (NODE_ROWS * node_width())
-    near_x, far_x = intersect_slabs(nodes, start | ray.near_x, ray.inverse.x, ray.near_shift.x, ray.far_shift.x)
-    near_y, far_y = intersect_slabs(nodes, start | ray.near_y, ray.inverse.y, ray.near_shift.y, ray.far_shift.y)
-    near_z, far_z = intersect_slabs(nodes, start | ray.near_z, ray.inverse.z, ray.near_shift.z, ray.far_shift.z)
-    near = maximum(maximum(maximum(near_x, near_y), near_z), 0)
-    far = minimum(minimum(minimum(far_x, far_y), far_z), bits_of(state.t_max))
-    return float_from(near), near <= far, bits_of(load_lanes(advance(nodes, start), LINK_ROW * node_width()))
 
 
 def record_hit(bvh: Bvh, state: TraversalState, distance: float, slot: int) -> None:

@@ -33,7 +33,7 @@ class BlasGroup:
         self.first_faces = np.cumsum([0, *(len(piece.mesh.triangles) for piece in pieces)])
         self._starts = self.first_faces[[0, -1]] if merged else self.first_faces
         triangles = self._triangles()
-        self.forest = Forest(cpu, device.target, triangles, deforms)
+        self.forest = Forest(cpu, device.target.layout, triangles, deforms)
         self.can_deform = len(pieces) == 1 and self.forest.can_refit
         self.memories = [device.upload(each.read()) for each in self._host_memories()]
         self.memories.append(device.upload(triangles.indices))

@@ -182,7 +182,7 @@ class Geometry:
             bounds = np.concatenate([[merged], self.boxes[count:]])
             included = np.flatnonzero(np.append(count > 0, ~_redundant(self._home_of[1:], self.transforms[count:])))
             forest = self._merged_group.forest if count else None
-            self._top = self._device.upload(top_level(self._cpu, self._device.target, bounds, included, forest))
+            self._top = self._device.upload(top_level(self._cpu, self._device.target.layout, bounds, included, forest))
 
 
 def _check_extent(objects: Sequence[Object], boxes: Floats) -> None:

@@ -1,16 +1,42 @@
-"""The kernel that writes a tree's nodes in the GPU's layout."""
+"""Writes a tree's nodes in the GPU's compressed format."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pellucid.accel.collapse import NO_CHILD
 from pellucid.accel.fit import NodeJob, child_box
+from pellucid.accel.layout import BvhLayout
 from pellucid.accel.split import Box
 from pellucid.backends.cuda.nodes import PLACES, PRESENT, STEPS, Bounds, Node
 from pellucid.dsl.intrinsics import advance, floor, fma, local, reinterpret
-from pellucid.dsl.language import Buffer, Vec3, Work
+from pellucid.dsl.language import Buffer, Kernel, Vec3, Work
 from pellucid.kernel.geometry.bvh import KIND_BITS, PACK
 from pellucid.kernel.math.functions import clamp, dot, max_component
 
 LEAST_SIZE = 1e-18  # Of a node, so that no point on its grid overflows.
 MOST_PASSES = 4
+
+
+class CompressedLayout(BvhLayout):
+    """The nodes of `backends.cuda.nodes`."""
+
+    wraps_instances = True
+
+    def storage(self, node_count: int) -> tuple[Any, int]:
+        return Node, node_count
+
+    def writer(self) -> Kernel:
+        return write_compact
+
+    def link_merged(self, nodes: NDArray[Any], links: NDArray[np.int32], merged_nodes: NDArray[Any]) -> None:
+        place = np.argmax(links[::PLACES] == ~0)
+        nodes[place] = merged_nodes[0]
+        nodes["scale"][place] *= -1
+
+
+LAYOUT = CompressedLayout(node_width=PLACES, leaf_width=2)
 
 
 def corner_of(place: int) -> Vec3:
