@@ -148,9 +148,9 @@ def test_a_numbered_picture_that_cannot_take_its_place_is_an_output_error(tmp_pa
 def test_a_pose_that_is_cut_short_does_not_stick(slider):
     scene = pellucid.load(slider)
     (rig,), rest = scene.rigs, scene.objects[0].transform
-    rig.benders.append(Mock(**{"pose.side_effect": KeyboardInterrupt}))
+    rig.deformers.append(Mock(**{"pose.side_effect": KeyboardInterrupt}))
     with pytest.raises(KeyboardInterrupt):
         scene.pose(0.5)
-    rig.benders.clear()
+    rig.deformers.clear()
     scene.pose(None)
     np.testing.assert_array_equal(scene.objects[0].transform, rest)

@@ -75,7 +75,7 @@ def test_the_floor_is_just_under_a_turned_model():
 def test_boxes_stand_in_for_the_vertices_of_a_large_scene(monkeypatch):
     scene = box_scene((1, 2, 3), position=(4, 5, 6), rotation=(10, 20, 30))
     exact = np.unique(hull_points(scene).round(9), axis=1)
-    monkeypatch.setattr(subject, "MOST_VERTICES", 0)
+    monkeypatch.setattr(subject, "MAX_VERTICES", 0)
     np.testing.assert_allclose(np.unique(hull_points(scene).round(9), axis=1), exact)
 
 

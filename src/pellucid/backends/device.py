@@ -13,7 +13,7 @@ from pellucid.dsl.language import Kernel, Record, T, dtype_of
 COMPILING = "Compiling kernels"
 
 Progress = Callable[[str, float | None], None]
-Pulse = Callable[[float], None]  # Called now and then during a long launch, with the share that is done.
+LaunchProgress = Callable[[float], None]  # Called now and then during a long launch, with the share that is done.
 
 
 class Memory(ABC):
@@ -61,7 +61,9 @@ class Device(ABC):
         """Memory with nothing in particular in it."""
 
     @abstractmethod
-    def launch(self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: Pulse | None = None) -> None:
+    def launch(
+        self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: LaunchProgress | None = None
+    ) -> None:
         """Runs `kernel(job, work)` until the items from 0 to `count` have been claimed. It may return before that."""
 
     @abstractmethod

@@ -24,7 +24,7 @@ def claim_together(work: Work, wanted: bool) -> int:
     count, place, left = count_lanes(wanted), lanes_before(wanted), work.end - work.next
     item = work.next + place
     if count > left:
-        taken = max(work.run, count - left)
+        taken = max(work.chunk, count - left)
         start = from_first_lane(atomic_add(work.counter, 0, taken) if lanes_before(True) == 0 else 0)
         item = item if place < left else start + place - left
         work.next, work.end = start - left, start + taken

@@ -146,7 +146,7 @@ class Work(Record):
     """The items of a launch that are left for this thread. Kernels loop over it, or `claim` them one by one."""
 
     counter: Buffer[int]  # Of the items that any thread has taken.
-    run: int  # How many are taken from it at a time.
+    chunk: int  # How many are taken from it at a time.
     count: int
     next: int
     end: int

@@ -48,11 +48,11 @@ class NextFrame:
         )
 
 
-def for_copies(coming: NextFrame, copies: Mapping[Object, Object]) -> NextFrame:
+def for_copies(next_frame: NextFrame, copies: Mapping[Object, Object]) -> NextFrame:
     """The same next frame, for a snapshot's copies of the objects."""
-    transforms = {copies.get(each, each): value for each, value in list(coming.transforms.items())}
-    meshes = {copies.get(each, each): value for each, value in list(coming.meshes.items())}
-    return NextFrame(camera=coming.camera, transforms=transforms, meshes=meshes)
+    transforms = {copies.get(each, each): value for each, value in list(next_frame.transforms.items())}
+    meshes = {copies.get(each, each): value for each, value in list(next_frame.meshes.items())}
+    return NextFrame(camera=next_frame.camera, transforms=transforms, meshes=meshes)
 
 
 def pack_inverses(objects: Sequence[Object], origin: Floats) -> NDArray[Any]:
@@ -62,15 +62,15 @@ def pack_inverses(objects: Sequence[Object], origin: Floats) -> NDArray[Any]:
     return affines(np.concatenate([inverses, inverses @ (origin - transforms[..., 3])[..., None]], axis=2))
 
 
-def pack_moves(device: Device, geometry: Geometry, objects: Sequence[Object], coming: NextFrame) -> list[Memory]:
+def pack_moves(device: Device, geometry: Geometry, objects: Sequence[Object], next_frame: NextFrame) -> list[Memory]:
     """A table of `Move` for the objects, and then the memory that it points to."""
     moves, held = np.zeros(len(objects), Move.dtype), []
     places = {each: place for place, each in enumerate(objects)}
     rigid: dict[int, tuple[Floats, Floats]] = {}
-    for each in {**coming.transforms, **coming.meshes}:
+    for each in {**next_frame.transforms, **next_frame.meshes}:
         if each not in places:
             raise SceneError(f"the next frame has {each!r}, which is not an object of the scene")
-        given, mesh = coming.transforms.get(each, each.transform), coming.meshes.get(each, each.mesh)
+        given, mesh = next_frame.transforms.get(each, each.transform), next_frame.meshes.get(each, each.mesh)
         what = f"object {each.name!r}: next"
         transform = given if given is each.transform else frozen_transforms(f"{what} transform", given)
         if mesh is not each.mesh:
@@ -95,5 +95,5 @@ def _placed(mesh: Mesh, transform: Any) -> Floats:
 
 
 def _first_vertex(geometry: Geometry, placed: Object) -> int:
-    (group, piece), _ = geometry.home(geometry.objects.index(placed))
-    return sum(len(each.mesh.positions) for each in group.pieces[:piece])
+    (group, member), _ = geometry.home(geometry.objects.index(placed))
+    return sum(len(each.mesh.positions) for each in group.members[:member])

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from pellucid.rendering.inspector.ray_tree import RayTree
 
 FRAMING_SETTINGS = ("size", "stage", "camera", "eye", "target", "fov", "focus")
-MOST_PIXELS = LONGEST_SIDE**2
+MAX_PIXELS = LONGEST_SIDE**2
 
 
 class Renderer:
@@ -58,14 +58,14 @@ class Renderer:
         self.scene, self._defaults, self._progress = scene, settings, progress
         self._lock, self._is_rendering = threading.RLock(), False
         self._snapshot = Snapshot()
-        self._shown = self._snapshot.scene
-        self._size_up()
-        first = self._look_at_scene({})
+        self._scene_copy = self._snapshot.scene
+        self._reset_staging()
+        first = self._take_snapshot({})
         self._cpu = Cpu(first.threads)
         self._device = _open_device(first.device, self._cpu)
         self._report_to(progress)
-        self._frame_up(first)  # A camera or an environment that is missing shows before any long work.
-        choose_environment(self._shown, first)
+        self._framed_camera(first)  # A camera or an environment that is missing shows before any long work.
+        choose_environment(self._scene_copy, first)
         self._uploaded: tuple[int, list[Object]] | None = None
         self._upload(first)
 
@@ -78,8 +78,8 @@ class Renderer:
         """The camera that `render` would use with these keywords."""
         with self._lock:
             # Within a frame, as from `progress`, the snapshot must hold still.
-            checked = self._settings(settings) if self._is_rendering else self._look_at_scene(settings)
-            return self._frame_up(checked)[0]
+            checked = self._settings(settings) if self._is_rendering else self._take_snapshot(settings)
+            return self._framed_camera(checked)[0]
 
     def render(
         self, *, progress: Progress | None = None, next_frame: NextFrame | None = None, **settings: Any
@@ -89,7 +89,7 @@ class Renderer:
         `next_frame` tells the pass `motion` where things go. With `time`, animations add to it by themselves.
         """
         with self._call(settings, progress) as checked:
-            parts, cameras = self._expose(None, next_frame, checked)
+            parts, cameras = self._render_views(None, next_frame, checked)
         return Frame(**parts, camera=cameras[0])
 
     def render_views(
@@ -105,7 +105,9 @@ class Renderer:
         `cameras` is a list of `Camera`, or an array of their 4×4 transforms with the lens that `render` would use.
         """
         with self._call(settings, progress) as checked:
-            parts, table = self._expose(CameraTable.of(cameras, self._frame_up(checked)[0]), next_frame, checked)
+            parts, table = self._render_views(
+                CameraTable.of(cameras, self._framed_camera(checked)[0]), next_frame, checked
+            )
         return Frames(**parts, cameras=table)
 
     def trace_rays(
@@ -132,7 +134,7 @@ class Renderer:
         quick = {"samples": 1, "quality": self._defaults.get("quality", "realtime")}
         with self._call(quick | settings, progress) as checked:
             pixel = check_pixel(pixel, checked.size)
-            shot = self._shot(checked, CameraTable.of(self._frame_up(checked)[0]))
+            shot = self._shot(checked, CameraTable.of(self._framed_camera(checked)[0]))
             return inspect(shot, self._schedule.light(shot), self._objects, pixel)
 
     def _hits(self, origins: ArrayLike, directions: ArrayLike, color: bool, settings: Settings) -> Hits:
@@ -148,28 +150,28 @@ class Renderer:
         colors = None
         if color:
             picture = self._schedule.expose(shot_of_rays(shot, rays, np.asarray(labels["range"])))
-            colors = _delivered(DeviceArray(self._device, picture.color, (*rays.shape, 3)), settings)
-        return Hits(colors, {name: _delivered(labels[name], settings) for name in names}, self._names())
+            colors = _as_output(DeviceArray(self._device, picture.color, (*rays.shape, 3)), settings)
+        return Hits(colors, {name: _as_output(labels[name], settings) for name in names}, self._names())
 
-    def _expose(
+    def _render_views(
         self, cameras: CameraTable | None, next_frame: NextFrame | None, settings: Settings
     ) -> tuple[dict[str, Any], CameraTable]:
         """The fields that `Frame` and `Frames` share. With no `cameras` there is one picture, from the settings'."""
         started, device = time.perf_counter(), self._device
         shape = settings.size[::-1] if cameras is None else (len(cameras), *settings.size[::-1])
-        if np.prod(shape, dtype=float) > MOST_PIXELS:
-            raise SettingsError(f"one call renders at most {MOST_PIXELS:,} pixels: pass fewer cameras at a time")
-        table = cameras or CameraTable.of(self._frame_up(settings)[0])
-        coming, next_table = self._coming(next_frame, settings, table, follows_camera=cameras is None)
+        if np.prod(shape, dtype=float) > MAX_PIXELS:
+            raise SettingsError(f"one call renders at most {MAX_PIXELS:,} pixels: pass fewer cameras at a time")
+        table = cameras or CameraTable.of(self._framed_camera(settings)[0])
+        merged, next_table = self._next_frame(next_frame, settings, table, follows_camera=cameras is None)
         shot = self._shot(settings, table)
         next_views = shot.views if next_table is table else pack_views(self._world, next_table, settings.size, 0, 1)
-        labels = label_views(shot, self._objects, shape, coming, next_views) if settings.passes else {}
+        labels = label_views(shot, self._objects, shape, merged, next_views) if settings.passes else {}
         picture = self._schedule.expose(shot)
-        alpha = picture.alpha and _delivered(DeviceArray(device, picture.alpha, shape), settings)
+        alpha = picture.alpha and _as_output(DeviceArray(device, picture.alpha, shape), settings)
         return {
-            "color": _delivered(DeviceArray(device, picture.color, (*shape, 3)), settings),
+            "color": _as_output(DeviceArray(device, picture.color, (*shape, 3)), settings),
             "alpha": alpha,
-            "passes": {name: _delivered(values, settings) for name, values in labels.items()},
+            "passes": {name: _as_output(values, settings) for name, values in labels.items()},
             "names": self._names() if labels else (),
             "exposure": shot.exposure * 2**settings.exposure,
             "tonemap": settings.tonemap,
@@ -187,7 +189,7 @@ class Renderer:
                 raise SettingsError("progress must not render with the Renderer that calls it")
             try:
                 self._is_rendering = True
-                settings = self._look_at_scene(given)
+                settings = self._take_snapshot(given)
                 kind, wanted = self._device.kind, given.get("device", "auto")
                 if wanted not in ("auto", kind, f"{kind}:{self._device.index}"):
                     raise SettingsError(f"this Renderer is on the {self.device}: make a new one for device {wanted!r}")
@@ -202,20 +204,20 @@ class Renderer:
             raise SettingsError(f"progress must be a function of an activity and a fraction, not {progress!r}")
         self._cpu.progress = self._device.progress = progress
 
-    def _look_at_scene(self, given: dict[str, Any]) -> Settings:
+    def _take_snapshot(self, given: dict[str, Any]) -> Settings:
         """Poses the scene for these settings, and takes the snapshot that the rest of the call works from."""
         check_scene(self.scene)
         settings = self._settings(given)
         if settings.time is not None:
             self.scene.pose(settings.time)
         self._snapshot.update(self.scene)
-        if self._was_empty and self._shown.objects:
-            self._size_up()
+        if self._was_empty and self._scene_copy.objects:
+            self._reset_staging()
         return settings
 
-    def _size_up(self) -> None:
+    def _reset_staging(self) -> None:
         """The stage, exposure and framing are chosen once there is something to see, and then hold still."""
-        scene = self._shown
+        scene = self._scene_copy
         self._stage = lru_cache(1)(lambda kind: stage_objects(scene, kind))
         self._exposure = lru_cache(8)(lambda environment: default_exposure(scene, environment))
         self._framing: tuple[Any, Camera, float] | None = None
@@ -228,7 +230,7 @@ class Renderer:
             return
         # An update that was cut short leaves tables that disagree, so the next starts again from nothing.
         is_whole, self._uploaded = self._uploaded is not None, None
-        self._objects = [*self._shown.objects, *stage]
+        self._objects = [*self._scene_copy.objects, *stage]
         if is_whole:
             self._world.follow(self._objects)
         else:
@@ -237,49 +239,55 @@ class Renderer:
 
     def _shot(self, settings: Settings, cameras: CameraTable) -> Shot:
         """Brings the device up to date with the scene, and settles a frame of it."""
-        environment = choose_environment(self._shown, settings)
+        environment = choose_environment(self._scene_copy, settings)
         exposure = self._exposure(environment)
         self._upload(settings)
         packed, preset = self._world, PRESETS[settings.quality]
-        world = packed.record(self._shown.lights, environment, settings.env_rotation, exposure, preset.deterministic)
+        world = packed.record(
+            self._scene_copy.lights, environment, settings.env_rotation, exposure, preset.deterministic
+        )
         views = pack_views(packed, cameras, settings.size, settings.aperture, self._focus(settings, cameras))
         return Shot(self._device, packed, world, views, settings, preset, exposure)
 
-    def _coming(
+    def _next_frame(
         self, given: NextFrame | None, settings: Settings, cameras: CameraTable, follows_camera: bool
     ) -> tuple[NextFrame, CameraTable]:
         """The next frame with what the animations add to it, and its cameras."""
-        scene, coming = self.scene, NextFrame() if given is None else given
-        if not isinstance(coming, NextFrame):
+        scene, merged = self.scene, NextFrame() if given is None else given
+        if not isinstance(merged, NextFrame):
             raise SettingsError(f"next_frame must be a NextFrame, not {type(given).__name__}")
         if "motion" in settings.passes and settings.time is not None and scene.rigs:
             earlier, present = list(scene.cameras), self._snapshot.copies
             scene.pose(settings.time + settings.motion_step)
             later = replace(scene, objects=list(present))
             camera = choose_camera(later, settings) if follows_camera and scene.cameras != earlier else None
-            coming = coming.over(NextFrame.of([x for rig in scene.rigs for x in rig.objects if x in present], camera))
+            merged = merged.over(NextFrame.of([x for rig in scene.rigs for x in rig.objects if x in present], camera))
             scene.pose(settings.time)
-        table = cameras if coming.camera is None else CameraTable.of(coming.camera, cameras.lenses[0])
+        table = cameras if merged.camera is None else CameraTable.of(merged.camera, cameras.lenses[0])
         if len(table) != len(cameras):
             raise SettingsError(f"the next frame has {len(table)} camera(s), but this one has {len(cameras)}")
-        return for_copies(coming, self._snapshot.copies) if "motion" in settings.passes else coming, table
+        return for_copies(merged, self._snapshot.copies) if "motion" in settings.passes else merged, table
 
     def _settings(self, given: dict[str, Any]) -> Settings:
         return Settings.of(self.scene.settings | self._defaults | given)
 
-    def _frame_up(self, settings: Settings) -> tuple[Camera, float]:
+    def _framed_camera(self, settings: Settings) -> tuple[Camera, float]:
         """The camera and its focus. Automatic framing is kept while its settings are, so it does not chase objects."""
-        key = [getattr(settings, name) for name in FRAMING_SETTINGS], self._shown.cameras, settings.aperture > 0
+        key = [getattr(settings, name) for name in FRAMING_SETTINGS], self._scene_copy.cameras, settings.aperture > 0
         if self._framing is None or self._framing[0] != key:
-            camera = choose_camera(self._shown, settings)
-            self._framing = key, camera, focus_distance(self._shown, camera, settings) if settings.aperture else 1.0
+            camera = choose_camera(self._scene_copy, settings)
+            self._framing = (
+                key,
+                camera,
+                focus_distance(self._scene_copy, camera, settings) if settings.aperture else 1.0,
+            )
         return self._framing[1:]
 
     def _focus(self, settings: Settings, cameras: CameraTable) -> ArrayLike:
         if not settings.aperture or settings.focus:
             return settings.focus or 1.0
-        framed, focus = self._frame_up(settings)
-        return [focus if each is framed else focus_distance(self._shown, each, settings) for each in cameras]
+        framed, focus = self._framed_camera(settings)
+        return [focus if each is framed else focus_distance(self._scene_copy, each, settings) for each in cameras]
 
     def _names(self) -> tuple[str, ...]:
         return ("", *(each.name for each in self._objects))
@@ -297,7 +305,7 @@ def device_count(kind: Literal["cpu", "cuda"]) -> int:
     return core_count() if kind == "cpu" else gpu_count()
 
 
-def _delivered(array: DeviceArray, settings: Settings) -> Any:
+def _as_output(array: DeviceArray, settings: Settings) -> Any:
     return array if settings.on_device else np.asarray(array)
 
 

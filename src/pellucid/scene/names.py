@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from pellucid.errors import SceneError
 
-MOST_NAMES_LISTED = 12
+MAX_NAMES_LISTED = 12
 
 
 def composed(name: str) -> str:
@@ -25,8 +25,8 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     spellings = {folded(each): each for each in choices}
     if nearest := difflib.get_close_matches(folded(str(name)), spellings, 1):
         return f"did you mean {spellings[nearest[0]]!r}?"
-    more = ", ..." if len(choices) > MOST_NAMES_LISTED else ""
-    return f"choose from {', '.join(map(repr, choices[:MOST_NAMES_LISTED]))}{more}" if choices else "none has a name"
+    more = ", ..." if len(choices) > MAX_NAMES_LISTED else ""
+    return f"choose from {', '.join(map(repr, choices[:MAX_NAMES_LISTED]))}{more}" if choices else "none has a name"
 
 
 def check_names(kind: str, given: Iterable[str], known: Collection[str]) -> None:

@@ -139,5 +139,5 @@ def placed_boxes(boxes: NDArray[np.float64], transforms: NDArray[np.float64]) ->
     """Axis-aligned boxes, shape (N, 2, 3), around `boxes` after their `transforms`."""
     linear = transforms[:, :3, :3]
     centres = np.einsum("nij,nj->ni", linear, boxes[:, 0] + boxes[:, 1]) / 2 + transforms[:, :3, 3]
-    reach = np.einsum("nij,nj->ni", np.abs(linear), boxes[:, 1] - boxes[:, 0]) / 2
-    return np.stack([centres - reach, centres + reach], axis=1)
+    half_sizes = np.einsum("nij,nj->ni", np.abs(linear), boxes[:, 1] - boxes[:, 0]) / 2
+    return np.stack([centres - half_sizes, centres + half_sizes], axis=1)

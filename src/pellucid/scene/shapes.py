@@ -9,7 +9,7 @@ from pellucid.scene.mesh import Mesh
 
 __all__ = ["box", "lathe", "plane", "sphere"]
 
-MOST_SEGMENTS = 4096
+MAX_SEGMENTS = 4096
 
 # The directions of an image's right and top on each face of a box, upward face first.
 _BOX_FACES = np.array(
@@ -82,7 +82,7 @@ def _length(what: str, value: float) -> float:
 
 
 def _segment_count(segments: int) -> int:
-    return int(number("segments", segments, 3, MOST_SEGMENTS))
+    return int(number("segments", segments, 3, MAX_SEGMENTS))
 
 
 def _faces(axes: NDArray[np.int_], size: tuple[float, float, float], name: str) -> Mesh:

@@ -60,9 +60,9 @@ def _store(builder: ir.IRBuilder, value: ir.Value, base: ir.Value, offset: int, 
 
 def _allocate(builder: ir.IRBuilder, size: int, alignment: int = RECORD_ALIGNMENT) -> ir.Value:
     with builder.goto_entry_block():
-        space = builder.alloca(ir.ArrayType(BYTE, size))
-        space.align = alignment
-        return builder.bitcast(space, BYTE_POINTER)
+        scratch = builder.alloca(ir.ArrayType(BYTE, size))
+        scratch.align = alignment
+        return builder.bitcast(scratch, BYTE_POINTER)
 
 
 def _read_all(builder: ir.IRBuilder, source: Reference, base: ir.Value) -> Iterator[ir.Value]:

@@ -8,7 +8,7 @@ is a distance, with its own lane's number in the lowest bits. Lanes whose keys a
 """
 
 from pellucid.backends.cpu.nodes import intersect_children
-from pellucid.backends.cpu.traversal import crossed_triangles, note_crossings, reached_crossings
+from pellucid.backends.cpu.traversal import crossed_triangles, record_hits, triangles_in_range
 from pellucid.dsl.intrinsics import (
     advance,
     batch_size,
@@ -28,17 +28,17 @@ from pellucid.dsl.intrinsics import (
 )
 from pellucid.dsl.language import Buffer, Lanes, Record, u64
 from pellucid.kernel.features import INSTANCES
-from pellucid.kernel.geometry.bvh import FINISHED, MOST_LEVELS, Bvh, is_instance
+from pellucid.kernel.geometry.bvh import FINISHED, MAX_LEVELS, Bvh, is_instance
 from pellucid.kernel.geometry.traversal import NO_HIT, TraversalState, enter_instance, enter_tree, leave_instance
 
 BATCH_SIZE = 64
-LAGGARDS = 0.125  # The share of the batch that is put down, to go and shade the hits of the others.
+SUSPEND_BELOW = 0.125  # The share of the batch that is put down, to go and shade the hits of the others.
 WIDTH = 16
 POOL_SIZE = 2 * WIDTH
 # A pool that overflows is set aside for one that holds only deeper children, so there is at most one for each level.
-MOST_POOLS = 2 * MOST_LEVELS + 2
-TRAVERSAL_SCRATCH = BATCH_SIZE * MOST_POOLS * POOL_SIZE * 4  # Bytes.
-NOTHING = 2**31 - WIDTH  # A key that is out of any reach.
+MAX_POOLS = 2 * MAX_LEVELS + 2
+TRAVERSAL_SCRATCH = BATCH_SIZE * MAX_POOLS * POOL_SIZE * 4  # Bytes.
+EMPTY_KEY = 2**31 - WIDTH  # A key that is out of any reach.
 
 
 class Queue(Record):
@@ -48,14 +48,14 @@ class Queue(Record):
     count: int
 
 
-def offer(queue: Queue, index: int, is_wanted: bool) -> None:
+def append_if(queue: Queue, index: int, is_wanted: bool) -> None:
     queue.items[queue.count] = index
     queue.count += int(is_wanted)
 
 
-def pool_of(space: Buffer[u64], index: int, place: int) -> Buffer[int]:
+def pool_of(scratch: Buffer[u64], index: int, position: int) -> Buffer[int]:
     """The pool in use is at place 0, and those that were set aside follow. All that are in use lie side by side."""
-    return advance(reinterpret(space, int), (place * BATCH_SIZE + index) * POOL_SIZE)
+    return advance(reinterpret(scratch, int), (position * BATCH_SIZE + index) * POOL_SIZE)
 
 
 def move_pool(source: Buffer[int], target: Buffer[int]) -> None:
@@ -64,56 +64,56 @@ def move_pool(source: Buffer[int], target: Buffer[int]) -> None:
 
 
 def empty_pool(pool: Buffer[int]) -> None:
-    store_lanes(pool, 0, lane_numbers() | NOTHING)
+    store_lanes(pool, 0, lane_numbers() | EMPTY_KEY)
 
 
-def set_aside(state: TraversalState, space: Buffer[u64], index: int) -> None:
+def spill_pool(state: TraversalState, scratch: Buffer[u64], index: int) -> None:
     state.top += 1
-    move_pool(pool_of(space, index, 0), pool_of(space, index, state.top))
-    empty_pool(pool_of(space, index, 0))
+    move_pool(pool_of(scratch, index, 0), pool_of(scratch, index, state.top))
+    empty_pool(pool_of(scratch, index, 0))
 
 
 def farthest_key(state: TraversalState) -> int:
     return bits_of(state.t_max) | WIDTH - 1
 
 
-def add_children(state: TraversalState, space: Buffer[u64], index: int) -> None:
+def add_children(state: TraversalState, scratch: Buffer[u64], index: int) -> None:
     """Puts the children of the search's node that its ray meets in the free lanes of its pool."""
-    near, met, links = intersect_children(state)
-    pool = pool_of(space, index, 0)
+    near, is_hit, links = intersect_children(state)
+    pool = pool_of(scratch, index, 0)
     keys = load_lanes(pool, 0)
     free: Lanes = keys > farthest_key(state)
-    if count_bits(mask_bits(met)) > count_bits(mask_bits(free)):
-        set_aside(state, space, index)
+    if count_bits(mask_bits(is_hit)) > count_bits(mask_bits(free)):
+        spill_pool(state, scratch, index)
         free = lane_numbers() >= 0
-    store_lanes(pool, 0, expand(compress(bits_of(near), met, NOTHING), free, keys) & NOTHING | lane_numbers())
-    store_lanes(pool, WIDTH, expand(compress(links, met, 0), free, load_lanes(pool, WIDTH)))
+    store_lanes(pool, 0, expand(compress(bits_of(near), is_hit, EMPTY_KEY), free, keys) & EMPTY_KEY | lane_numbers())
+    store_lanes(pool, WIDTH, expand(compress(links, is_hit, 0), free, load_lanes(pool, WIDTH)))
 
 
-def take_nearest(bvh: Bvh, state: TraversalState, space: Buffer[u64], index: int) -> int:
+def pop_nearest(bvh: Bvh, state: TraversalState, scratch: Buffer[u64], index: int) -> int:
     """Returns the link of the nearest child that is within reach, and frees its lane."""
-    pool = pool_of(space, index, 0)
+    pool = pool_of(scratch, index, 0)
     while True:
         key = least_lane(load_lanes(pool, 0))
-        is_spent, link = key > farthest_key(state), pool[WIDTH + (key & WIDTH - 1)]
-        pool[key & WIDTH - 1] = NOTHING
-        if state.top & -int(is_spent) == 0:  # One test, which seldom fails.
-            return select(is_spent, FINISHED, link)
+        is_exhausted, link = key > farthest_key(state), pool[WIDTH + (key & WIDTH - 1)]
+        pool[key & WIDTH - 1] = EMPTY_KEY
+        if state.top & -int(is_exhausted) == 0:  # One test, which seldom fails.
+            return select(is_exhausted, FINISHED, link)
         if uses(INSTANCES) and state.top == state.bottom:
             leave_instance(bvh, state)
-        move_pool(pool_of(space, index, state.top), pool)
+        move_pool(pool_of(scratch, index, state.top), pool)
         state.top -= 1
 
 
 def queue_next(state: TraversalState, index: int, at_nodes: Queue, at_leaves: Queue) -> None:
-    offer(at_nodes, index, state.link >= 0)
-    offer(at_leaves, index, (state.link < 0) & (state.link != FINISHED))
+    append_if(at_nodes, index, state.link >= 0)
+    append_if(at_leaves, index, (state.link < 0) & (state.link != FINISHED))
 
 
-def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], space: Buffer[u64]) -> None:
+def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], scratch: Buffer[u64]) -> None:
     """See `kernel.geometry.traversal.intersect_batch`."""
     at_nodes, at_leaves = Queue(local_for_batch(int, 2)), Queue(local_for_batch(int, 2))
-    going, crossing, hitting = (
+    advancing, crossing, hitting = (
         Queue(local_for_batch(int, 2)),
         Queue(local_for_batch(int, 2)),
         Queue(local_for_batch(int, 2)),
@@ -123,35 +123,35 @@ def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], space: Buffer[
         state = traversals[index]
         if state.link == 0 and state.instance == NO_HIT:
             enter_tree(bvh, state)
-            empty_pool(pool_of(space, index, 0))
+            empty_pool(pool_of(scratch, index, 0))
         queue_next(state, index, at_nodes, at_leaves)
-    few = int((at_nodes.count + at_leaves.count) * LAGGARDS)
-    while at_nodes.count + at_leaves.count > few:
-        going.count, crossing.count, hitting.count = 0, 0, 0
+    suspend_at = int((at_nodes.count + at_leaves.count) * SUSPEND_BELOW)
+    while at_nodes.count + at_leaves.count > suspend_at:
+        advancing.count, crossing.count, hitting.count = 0, 0, 0
         for turn in range(at_leaves.count):
             index = at_leaves.items[turn]
             state = traversals[index]
             if is_instance(state.link):
-                set_aside(state, space, index)
+                spill_pool(state, scratch, index)
                 enter_instance(bvh, state)
-                offer(at_nodes, index, True)
+                append_if(at_nodes, index, True)
             else:
                 masks[index] = crossed_triangles(state)
-                offer(crossing, index, masks[index] != 0)
-                offer(going, index, True)
+                append_if(crossing, index, masks[index] != 0)
+                append_if(advancing, index, True)
         for turn in range(crossing.count):
             index = crossing.items[turn]
-            masks[index] &= reached_crossings(traversals[index], advance(distances, index * WIDTH))
-            offer(hitting, index, masks[index] != 0)
+            masks[index] &= triangles_in_range(traversals[index], advance(distances, index * WIDTH))
+            append_if(hitting, index, masks[index] != 0)
         for turn in range(at_nodes.count):
             index = at_nodes.items[turn]
-            add_children(traversals[index], space, index)
-            offer(going, index, True)
+            add_children(traversals[index], scratch, index)
+            append_if(advancing, index, True)
         for turn in range(hitting.count):
             index = hitting.items[turn]
-            note_crossings(bvh, traversals[index], masks[index], advance(distances, index * WIDTH))
+            record_hits(bvh, traversals[index], masks[index], advance(distances, index * WIDTH))
         at_nodes.count, at_leaves.count = 0, 0
-        for turn in range(going.count):
-            index = going.items[turn]
-            traversals[index].link = take_nearest(bvh, traversals[index], space, index)
+        for turn in range(advancing.count):
+            index = advancing.items[turn]
+            traversals[index].link = pop_nearest(bvh, traversals[index], scratch, index)
             queue_next(traversals[index], index, at_nodes, at_leaves)

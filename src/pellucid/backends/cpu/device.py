@@ -16,7 +16,7 @@ from pellucid.backends.compiler import build
 from pellucid.backends.cpu import avx512_traversal, traversal
 from pellucid.backends.cpu.layout import WideLayout
 from pellucid.backends.cpu.thread_pool import ThreadPool
-from pellucid.backends.device import Device, Memory, Pulse
+from pellucid.backends.device import Device, LaunchProgress, Memory
 from pellucid.backends.target import Target
 from pellucid.dsl import language
 from pellucid.dsl.language import Kernel, Record
@@ -24,7 +24,7 @@ from pellucid.kernel.geometry import traversal as declared
 
 CACHE_LINE = 64
 MAX_THREADS_PER_CORE = 4
-RUNS_PER_THREAD, LONGEST_RUN = 64, 256  # Runs of items are short enough that the threads finish together.
+CHUNKS_PER_THREAD, MAX_CHUNK = 64, 256  # Runs of items are short enough that the threads finish together.
 WAKING_TIME = 2e-4  # Seconds. A launch that is shorter is done by the caller alone.
 
 _Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int32, ctypes.c_int32)
@@ -104,14 +104,16 @@ class Cpu(Device):
             return HostMemory(items.reshape(-1))
         return super().upload(items)
 
-    def launch(self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: Pulse | None = None) -> None:
+    def launch(
+        self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: LaunchProgress | None = None
+    ) -> None:
         entry = self._entry(kernel, features)
         arguments = self.upload(job.packed())
         counter = ctypes.c_int32()
 
         def work_until(end: int) -> None:
-            run = min(end // (self.threads * RUNS_PER_THREAD) + 1, LONGEST_RUN)
-            entry(arguments.address, ctypes.addressof(counter), run, 0, end)
+            chunk = min(end // (self.threads * CHUNKS_PER_THREAD) + 1, MAX_CHUNK)
+            entry(arguments.address, ctypes.addressof(counter), chunk, 0, end)
 
         # The caller starts alone, with ever more items, until the launch has taken longer than waking the pool would.
         started, done = time.perf_counter(), 0
@@ -120,7 +122,7 @@ class Cpu(Device):
             work_until(done)
             counter.value = done
         if done < count:
-            self._pool.share(lambda: work_until(count), self.threads, counter, count, pulse)
+            self._pool.run(lambda: work_until(count), self.threads, counter, count, pulse)
 
     def wait(self) -> None:
         """Launches finish before they return."""

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pellucid.accel.fit import NodeJob, child_box
 from pellucid.accel.layout import BvhLayout
+from pellucid.accel.refit import NodeJob, child_box
 from pellucid.backends.cpu.nodes import LINK_ROW, NODE_ROWS
 from pellucid.dsl.intrinsics import advance, float_from, lane
 from pellucid.dsl.language import Kernel, Work

@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 
 from pellucid.backends.cache import INTERRUPT_CHECK
-from pellucid.backends.device import Pulse
+from pellucid.backends.device import LaunchProgress
 
 Tasks = SimpleQueue[Callable[[], None] | None]
 
@@ -26,8 +26,8 @@ class ThreadPool:
     def __init__(self) -> None:
         self._process, self._size = 0, 0
 
-    def share(
-        self, work: Callable[[], None], threads: int, counter: ctypes.c_int32, count: int, pulse: Pulse | None
+    def run(
+        self, work: Callable[[], None], threads: int, counter: ctypes.c_int32, count: int, pulse: LaunchProgress | None
     ) -> None:
         """Has so many threads `work` until the counter reaches `count`.
 
@@ -43,10 +43,10 @@ class ThreadPool:
             while launch.times_out():
                 if pulse:
                     pulse(min(counter.value / count, 1.0))
-            launch.outlast()
+            launch.join()
         finally:
             counter.value = count
-            launch.outlast()  # The workers use the job's memory, which an exception would free.
+            launch.join()  # The workers use the job's memory, which an exception would free.
 
     def _start_threads(self, threads: int) -> int:
         """Returns how many there are to use, which is fewer if the system refuses more."""
@@ -71,11 +71,11 @@ def _serve(tasks: Tasks) -> None:
 class _Launch:
     def __init__(self, work: Callable[[], None], has_items: Callable[[], bool], tasks: Tasks, threads: int) -> None:
         self._work, self._has_items, self._tasks = work, has_items, tasks
-        self._shifts, self._finished = [Lock() for _ in range(threads)], SimpleQueue[None]()
+        self._busy, self._finished = [Lock() for _ in range(threads)], SimpleQueue[None]()
 
     def wake(self, number: int) -> None:
-        if number < len(self._shifts):
-            self._tasks.put(partial(self._take_shift, number))
+        if number < len(self._busy):
+            self._tasks.put(partial(self._run_worker, number))
 
     def times_out(self) -> bool:
         """Waits a while for the first thread to find no more items."""
@@ -85,13 +85,13 @@ class _Launch:
             return True
         return False
 
-    def outlast(self) -> None:
-        for shift in self._shifts:
-            with shift:
+    def join(self) -> None:
+        for lock in self._busy:
+            with lock:
                 pass
 
-    def _take_shift(self, number: int) -> None:
-        with self._shifts[number]:
+    def _run_worker(self, number: int) -> None:
+        with self._busy[number]:
             if self._has_items():
                 self.wake(2 * number + 1)
                 self.wake(2 * number + 2)

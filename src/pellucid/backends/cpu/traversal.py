@@ -17,8 +17,8 @@ from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.geometry.bvh import (
     FINISHED,
     KIND_BITS,
-    MOST_LEVELS,
-    PACK_ROWS,
+    LEAF_ROWS,
+    MAX_LEVELS,
     Bvh,
     is_instance,
     leaf_width,
@@ -34,37 +34,37 @@ from pellucid.kernel.geometry.traversal import (
     record_hit,
 )
 
-MOST_LANES = 16
+MAX_LANES = 16
 BATCH_SIZE = 4  # What one ray's shading needs is fetched while the others are traced.
-STACK_SIZE = 2 * MOST_LEVELS * MOST_LANES
+STACK_SIZE = 2 * MAX_LEVELS * MAX_LANES
 
 
-def corner_lanes(pack: Table[float], corner: int) -> Point:
+def corner_lanes(leaf: Table[float], corner: int) -> Point:
     row = 3 * corner * leaf_width()
-    return load_lanes(pack, row), load_lanes(pack, row + leaf_width()), load_lanes(pack, row + 2 * leaf_width())
+    return load_lanes(leaf, row), load_lanes(leaf, row + leaf_width()), load_lanes(leaf, row + 2 * leaf_width())
 
 
-def pack_of(state: TraversalState) -> Table[float]:
-    return advance(state.packs, (~state.link >> KIND_BITS) * (leaf_width() * PACK_ROWS))
+def current_leaf(state: TraversalState) -> Table[float]:
+    return advance(state.leaves, (~state.link >> KIND_BITS) * (leaf_width() * LEAF_ROWS))
 
 
 def crossed_triangles(state: TraversalState) -> int:
     """A bit for each triangle of the search's pack that its line passes through."""
-    pack = pack_of(state)
+    leaf = current_leaf(state)
     return mask_bits(
-        intersects_triangle(state.ray, corner_lanes(pack, 0), corner_lanes(pack, 1), corner_lanes(pack, 2))
+        intersects_triangle(state.ray, corner_lanes(leaf, 0), corner_lanes(leaf, 1), corner_lanes(leaf, 2))
     )
 
 
-def reached_crossings(state: TraversalState, distances: Buffer[float]) -> int:
+def triangles_in_range(state: TraversalState, distances: Buffer[float]) -> int:
     """Finds the distance to the plane of each triangle of the search's pack. Gives a bit for each within reach."""
-    pack = pack_of(state)
-    along = distance_to_plane(state.ray, corner_lanes(pack, 0), corner_lanes(pack, 1), corner_lanes(pack, 2))
+    leaf = current_leaf(state)
+    along = distance_to_plane(state.ray, corner_lanes(leaf, 0), corner_lanes(leaf, 1), corner_lanes(leaf, 2))
     store_lanes(distances, 0, along)
     return mask_bits((along > 0.0) & (along < state.t_max))
 
 
-def note_crossings(bvh: Bvh, state: TraversalState, mask: int, distances: Buffer[float]) -> None:
+def record_hits(bvh: Bvh, state: TraversalState, mask: int, distances: Buffer[float]) -> None:
     while mask != 0 and state.t_max > 0.0:
         column = trailing_zeros(mask)
         mask &= mask - 1
@@ -73,15 +73,15 @@ def note_crossings(bvh: Bvh, state: TraversalState, mask: int, distances: Buffer
 
 def descend(state: TraversalState, links: Buffer[int], distances: Buffer[float]) -> bool:
     """Goes on to a node's nearest child, and stacks the others with the nearest on top. Returns whether it met any."""
-    near, met, _ = intersect_children(state)
-    mask, children = mask_bits(met), advance(state.nodes, (state.link * NODE_ROWS + LINK_ROW) * node_width())
+    near, is_hit, _ = intersect_children(state)
+    mask, children = mask_bits(is_hit), advance(state.nodes, (state.link * NODE_ROWS + LINK_ROW) * node_width())
     if mask == 0:
         return False
     column = trailing_zeros(mask)
     link = bits_of(children[column])
     mask &= mask - 1
     if mask != 0:
-        found, bottom = local(float, MOST_LANES), state.top
+        found, bottom = local(float, MAX_LANES), state.top
         store_lanes(found, 0, near)
         nearest = found[column]
         while mask != 0:
@@ -90,11 +90,11 @@ def descend(state: TraversalState, links: Buffer[int], distances: Buffer[float])
             other, distance = bits_of(children[column]), found[column]
             link, other = (other, link) if distance < nearest else (link, other)
             nearest, distance = min(nearest, distance), max(nearest, distance)
-            place = state.top
-            while place > bottom and distances[place - 1] < distance:
-                links[place], distances[place] = links[place - 1], distances[place - 1]
-                place -= 1
-            links[place], distances[place] = other, distance
+            position = state.top
+            while position > bottom and distances[position - 1] < distance:
+                links[position], distances[position] = links[position - 1], distances[position - 1]
+                position -= 1
+            links[position], distances[position] = other, distance
             state.top += 1
     state.link = link
     return True
@@ -102,7 +102,7 @@ def descend(state: TraversalState, links: Buffer[int], distances: Buffer[float])
 
 def intersect(bvh: Bvh, origin: Vec3, direction: Vec3, t_max: float, any_hit: bool) -> Hit:
     """See `kernel.geometry.traversal.intersect`."""
-    links, distances, along = local(int, STACK_SIZE), local(float, STACK_SIZE), local(float, MOST_LANES)
+    links, distances, along = local(int, STACK_SIZE), local(float, STACK_SIZE), local(float, MAX_LANES)
     state = new_traversal(bvh, origin, direction, t_max, any_hit)
     while state.link != FINISHED:
         if state.link >= 0:
@@ -114,7 +114,7 @@ def intersect(bvh: Bvh, origin: Vec3, direction: Vec3, t_max: float, any_hit: bo
         else:
             mask = crossed_triangles(state)
             if mask != 0:
-                note_crossings(bvh, state, mask & reached_crossings(state, along), along)
+                record_hits(bvh, state, mask & triangles_in_range(state, along), along)
         state.link = FINISHED
         while state.top > 0:
             state.top -= 1
@@ -126,7 +126,7 @@ def intersect(bvh: Bvh, origin: Vec3, direction: Vec3, t_max: float, any_hit: bo
     return state.hit
 
 
-def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], space: Buffer[u64]) -> None:
+def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], scratch: Buffer[u64]) -> None:
     """See `kernel.geometry.traversal.intersect_batch`. It takes each search to its end."""
     for index in range(batch_size()):
         state = traversals[index]

@@ -16,7 +16,7 @@ from pellucid.backends.cuda.driver import Driver, open_driver
 from pellucid.backends.cuda.launch_sizes import LaunchSizes
 from pellucid.backends.cuda.layout import LAYOUT
 from pellucid.backends.cuda.memory import Allocator, GpuMemory
-from pellucid.backends.device import Device, Pulse
+from pellucid.backends.device import Device, LaunchProgress
 from pellucid.backends.target import Target
 from pellucid.dsl import intrinsics
 from pellucid.dsl.intrinsics import thread_count, thread_number
@@ -31,7 +31,7 @@ COUNTERS = 1024  # Each launch takes the next, so that they are seldom cleared.
 MAX_JOB_SIZE = 4096  # Bytes. A kernel's arguments can take no more.
 
 
-def claim_in_turn(work: Work) -> int:
+def claim_grid_stride(work: Work) -> int:
     """Items are dealt round the threads, since light ones would spend most of their time waiting for a counter."""
     item = work.next + thread_number()
     work.next += thread_count()
@@ -39,7 +39,7 @@ def claim_in_turn(work: Work) -> int:
 
 
 _BINDINGS: dict[Any, Any] = {
-    intrinsics.claim: claim_in_turn,
+    intrinsics.claim: claim_grid_stride,
     bvh.corners_of: traversal.corners_in_pair,
     declared.intersect: traversal.intersect,
     declared.intersect_batch: traversal.intersect_batch,
@@ -70,7 +70,9 @@ class Cuda(Device):
     def allocate(self, dtype: np.dtype[Any], length: int) -> GpuMemory:
         return GpuMemory(self._allocator, self._sizes, dtype, length)
 
-    def launch(self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: Pulse | None = None) -> None:
+    def launch(
+        self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: LaunchProgress | None = None
+    ) -> None:
         """Long work is split into several launches, with a wait between them that lets Ctrl-C and `pulse` in."""
         function, resident_blocks = self._function(kernel, features)
         block, variant, first = build.gpu_block(features), (kernel, features), 0

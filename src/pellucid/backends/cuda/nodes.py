@@ -30,15 +30,15 @@ from pellucid.dsl.language import Halves, Record, Table, Vec3
 from pellucid.kernel.geometry.bvh import BOX_PADDING
 from pellucid.kernel.math.functions import dot, max_component
 
-PLACES = 8  # Bits 0, 1 and 2 of a place are set for the high side on x, y and z.
-STEPS = 255.0  # Of the grid, on its longest side.
+WIDTH = 8  # Bits 0, 1 and 2 of a place are set for the high side on x, y and z.
+GRID_STEPS = 255.0  # Of the grid, on its longest side.
 PRESENT = 8
 ALL_PRESENT = 0x88888888 - 2**32
 LOW_FOURS = 0x0F0F0F0F
 
 # A byte that is read as a half is so many of the least denormal. Slopes make up some of that, and leave room for
 # a direction whose components differ by FLATTEST.
-BYTE_UNIT, STEEPEST_SLOPE, FLATTEST = 2.0**-24, 16.0, 1 / 4000
+BYTE_UNIT, SLOPE_SCALE, MIN_DIRECTION_RATIO = 2.0**-24, 16.0, 1 / 4000
 ROUNDING = 0.6  # In steps. Rounding to halves and raising flat slopes move a ray by less.
 LOW_BYTES, HIGH_BYTES = 0x4140, 0x4342  # For `pick_bytes`, to make halves of two bytes.
 MINUS_ONES = 0xBC00BC00 - 2**32
@@ -65,8 +65,8 @@ class Node(Record):
     scale: float
     first_node: int
     nodes: int  # A group.
-    first_pack: int
-    packs: int  # A group.
+    first_leaf: int
+    leaves: int  # A group.
     x: Bounds
     y: Bounds
     z: Bounds
@@ -80,7 +80,7 @@ class Axis(Record):
     near_bytes: int
 
 
-class Aim(Record):
+class QuantizedRay(Record):
     """What is the same for a ray at each node of one tree."""
 
     x: Axis
@@ -95,21 +95,21 @@ class Aim(Record):
 
 
 def axis_of(component: float, longest: float) -> Axis:
-    slope = copysign(STEEPEST_SLOPE / max(abs(component) / longest, FLATTEST), component)
+    slope = copysign(SLOPE_SCALE / max(abs(component) / longest, MIN_DIRECTION_RATIO), component)
     slopes = halves_of(slope, slope)
     return Axis(slopes, low_half(slopes) * BYTE_UNIT, select(slope < 0.0, HIGH_BYTES, LOW_BYTES))
 
 
-def aim_of(origin: Vec3, direction: Vec3) -> Aim:
+def quantize_ray(origin: Vec3, direction: Vec3) -> QuantizedRay:
     longest, inverse_square = max_component(abs(direction)), 1.0 / dot(direction, direction)
-    return Aim(
+    return QuantizedRay(
         axis_of(direction.x, longest),
         axis_of(direction.y, longest),
         axis_of(direction.z, longest),
         max_component(abs(origin)) * BOX_PADDING,
-        longest * (STEEPEST_SLOPE * BYTE_UNIT),
+        longest * (SLOPE_SCALE * BYTE_UNIT),
         inverse_square,
-        dot(maximum(-direction, 0.0), Vec3(-STEPS)) * inverse_square,
+        dot(maximum(-direction, 0.0), Vec3(-GRID_STEPS)) * inverse_square,
         0x0123 ^ select(direction.y < 0.0, 0x1111, 0) ^ select(direction.z < 0.0, 0x2222, 0),
         select(direction.x < 0.0, 0, 4),
     )
@@ -120,18 +120,20 @@ def offsets_of(axis: Axis, start: float, padding: float) -> Offsets:
     return halves_of(near, near), halves_of(far, far)
 
 
-def crossings(axis: Axis, bounds: int, offsets: Offsets) -> tuple[Halves, Halves]:
+def slab_distances(axis: Axis, bounds: int, offsets: Offsets) -> tuple[Halves, Halves]:
     near, far = pick_bytes(bounds, 0, axis.near_bytes), pick_bytes(bounds, 0, axis.near_bytes ^ LOW_BYTES ^ HIGH_BYTES)
     near_offset, far_offset = offsets
     return fma_halves(near, axis.slopes, near_offset), fma_halves(far, axis.slopes, far_offset)
 
 
-def overlaps(aim: Aim, offsets: tuple[Offsets, Offsets, Offsets], t_max: Halves, x: int, y: int, z: int) -> Halves:
+def overlaps(
+    quantized: QuantizedRay, offsets: tuple[Offsets, Offsets, Offsets], t_max: Halves, x: int, y: int, z: int
+) -> Halves:
     """How far a ray goes in each of two boxes. It is negative for one that it misses."""
     along_x, along_y, along_z = offsets
-    near_x, far_x = crossings(aim.x, x, along_x)
-    near_y, far_y = crossings(aim.y, y, along_y)
-    near_z, far_z = crossings(aim.z, z, along_z)
+    near_x, far_x = slab_distances(quantized.x, x, along_x)
+    near_y, far_y = slab_distances(quantized.y, y, along_y)
+    near_z, far_z = slab_distances(quantized.z, z, along_z)
     near = max_halves(max_halves(max_halves(near_x, 0), near_y), near_z)
     return fma_halves(near, MINUS_ONES, min_halves(min_halves(min_halves(far_x, far_y), far_z), t_max))
 
@@ -144,32 +146,34 @@ def node_at(nodes: Table[float], index: int) -> Node:
     return node
 
 
-def meet_children(node: Node, aim: Aim, origin: Vec3, direction: Vec3, t_max: float) -> tuple[int, int]:
+def intersect_children(
+    node: Node, quantized: QuantizedRay, origin: Vec3, direction: Vec3, t_max: float
+) -> tuple[int, int]:
     """The groups of the nodes and of the packs that a ray meets. `take` gives the nodes about nearest first."""
     start = fma(origin, node.scale, node.shift)
-    ahead = max(aim.lead - dot(start, direction) * aim.inverse_square, 0.0)
-    start, padding = fma(direction, ahead, start), fma(aim.padding, node.scale, ROUNDING)
+    ahead = max(quantized.lead - dot(start, direction) * quantized.inverse_square, 0.0)
+    start, padding = fma(direction, ahead, start), fma(quantized.padding, node.scale, ROUNDING)
     offsets = (
-        offsets_of(aim.x, start.x, padding),
-        offsets_of(aim.y, start.y, padding),
-        offsets_of(aim.z, start.z, padding),
+        offsets_of(quantized.x, start.x, padding),
+        offsets_of(quantized.y, start.y, padding),
+        offsets_of(quantized.z, start.z, padding),
     )
-    left = (t_max * node.scale - ahead + padding) * aim.to_halves
+    left = (t_max * node.scale - ahead + padding) * quantized.to_halves
     x, y, z, end = node.x, node.y, node.z, halves_of(left, left)
-    even = signs(
-        overlaps(aim, offsets, end, x.at_0_2, y.at_0_2, z.at_0_2),
-        overlaps(aim, offsets, end, x.at_4_6, y.at_4_6, z.at_4_6),
+    even = sign_bytes(
+        overlaps(quantized, offsets, end, x.at_0_2, y.at_0_2, z.at_0_2),
+        overlaps(quantized, offsets, end, x.at_4_6, y.at_4_6, z.at_4_6),
     )
-    odd = signs(
-        overlaps(aim, offsets, end, x.at_1_3, y.at_1_3, z.at_1_3),
-        overlaps(aim, offsets, end, x.at_5_7, y.at_5_7, z.at_5_7),
+    odd = sign_bytes(
+        overlaps(quantized, offsets, end, x.at_1_3, y.at_1_3, z.at_1_3),
+        overlaps(quantized, offsets, end, x.at_5_7, y.at_5_7, z.at_5_7),
     )
     kept = ~((even >> 4 & LOW_FOURS | odd & ~LOW_FOURS) & ALL_PRESENT)
-    nodes = pick_bytes(node.nodes & kept, 0, aim.byte_order)
-    return nodes >> aim.swap & LOW_FOURS | nodes << aim.swap & ~LOW_FOURS, node.packs & kept
+    nodes = pick_bytes(node.nodes & kept, 0, quantized.byte_order)
+    return nodes >> quantized.swap & LOW_FOURS | nodes << quantized.swap & ~LOW_FOURS, node.leaves & kept
 
 
-def signs(first: Halves, second: Halves) -> int:
+def sign_bytes(first: Halves, second: Halves) -> int:
     """The high bytes of four halves."""
     return pick_bytes(first, second, 0x7531)
 
@@ -178,7 +182,7 @@ def has_any(group: int) -> bool:
     return group & ALL_PRESENT != 0
 
 
-def take(group: int) -> tuple[int, int]:
+def pop_child(group: int) -> tuple[int, int]:
     """The number of the child in a group's highest place, and the group without it."""
     bit = highest_bit(group & ALL_PRESENT)
     return group >> bit - 3 & PRESENT - 1, group ^ 1 << bit

@@ -34,8 +34,8 @@ def read_model(path: Path, options: LoadOptions, readers: Mapping[str, Reader] =
     if rules:
         apply_rules(scene.objects, rules)
     for rig in scene.rigs:
-        for bender in rig.benders:
-            bender.refit()
+        for deformer in rig.deformers:
+            deformer.follow_split_vertices()
     if options.up in TURNS_TO_Y_UP:
         scene, as_read = Scene(settings=scene.settings), scene
         scene.include(as_read, placement(rotation=TURNS_TO_Y_UP[options.up]))

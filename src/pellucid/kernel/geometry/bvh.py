@@ -11,14 +11,14 @@ from pellucid.dsl.language import Record, Table, Vec3, u32
 from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.math.transform import Affine
 
-PACK_ROWS = 12  # The last two are unused. They align a GPU's packs.
+LEAF_ROWS = 12  # The last two are unused. They align a GPU's packs.
 FACE_ROW = 9
 
 # A link of 0 or more is a node. Otherwise its complement holds a pack or an instance and, in its lowest bit, which.
-KIND_BITS, PACK = 1, 1
+KIND_BITS, LEAF = 1, 1
 FINISHED = -(2**31)
 
-MOST_LEVELS = 20  # Of one tree. The builder holds to it, which bounds the stack.
+MAX_LEVELS = 20  # Of one tree. The builder holds to it, which bounds the stack.
 BOX_PADDING = 2.0**-21  # Of a coordinate's size. No rounding then lets a ray miss the box of a triangle it hits.
 
 
@@ -50,7 +50,7 @@ class Instance(Record):
     to_mesh: Affine
     to_world: Affine
     nodes: Table[float]
-    packs: Table[float]
+    packs: Table[float]  # The leaves.
     faces: Table[Face]
     vertices: Table[Vertex]
     indices: Table[int]  # Three vertices for each face.
@@ -63,7 +63,7 @@ class Bvh(Record):
     """Both levels of the tree. `nodes` is the top level or, without INSTANCES, the tree of the only instance."""
 
     nodes: Table[float]
-    packs: Table[float]
+    leaves: Table[float]
     instances: Table[Instance]
     blocks: Table[bool]  # For each part, whether it stops all light.
     twin_window: float  # How far behind the nearest hit a second one may still belong to the same interface.
@@ -86,17 +86,17 @@ def is_placed(instance: int) -> bool:
 
 def is_instance(link: int) -> bool:
     """For a link that is not a node."""
-    return uses(INSTANCES) and ~link & PACK == 0
+    return uses(INSTANCES) and ~link & LEAF == 0
 
 
 def slot_start(slot: int) -> int:
     """Where a triangle's first row is in the packs."""
-    return slot // leaf_width() * (leaf_width() * PACK_ROWS) + slot % leaf_width()
+    return slot // leaf_width() * (leaf_width() * LEAF_ROWS) + slot % leaf_width()
 
 
-def corners_of(packs: Table[float], slot: int) -> tuple[Vec3, Vec3, Vec3]:
+def corners_of(leaves: Table[float], slot: int) -> tuple[Vec3, Vec3, Vec3]:
     """A triangle in the space of its mesh."""
-    rows, step = advance(packs, slot_start(slot)), leaf_width()
+    rows, step = advance(leaves, slot_start(slot)), leaf_width()
     return (
         Vec3(rows[0], rows[step], rows[2 * step]),
         Vec3(rows[3 * step], rows[4 * step], rows[5 * step]),

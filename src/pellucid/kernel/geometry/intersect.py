@@ -46,7 +46,7 @@ def make_traversal_ray(origin: Vec3, direction: Vec3) -> TraversalRay:
 Point = tuple[Lanes, Lanes, Lanes]  # One corner of a triangle, or of several.
 
 
-def seen_from(ray: TraversalRay, x: Lanes, y: Lanes, z: Lanes) -> tuple[Lanes, Lanes]:
+def project(ray: TraversalRay, x: Lanes, y: Lanes, z: Lanes) -> tuple[Lanes, Lanes]:
     """Where a corner lies in a plane across the line, which is at (0, 0)."""
     x, y, z = x - ray.origin.x, y - ray.origin.y, z - ray.origin.z
     across, up = ray.across, ray.up
@@ -60,9 +60,9 @@ def intersects_triangle(ray: TraversalRay, a: Point, b: Point, c: Point) -> Lane
     for each triangle that has it, and comparing two rounded products can make a tie but never reverse an order.
     """
     (ax, ay, az), (bx, by, bz), (cx, cy, cz) = a, b, c
-    au, av = seen_from(ray, ax, ay, az)
-    bu, bv = seen_from(ray, bx, by, bz)
-    cu, cv = seen_from(ray, cx, cy, cz)
+    au, av = project(ray, ax, ay, az)
+    bu, bv = project(ray, bx, by, bz)
+    cu, cv = project(ray, cx, cy, cz)
     ab, ba, bc, cb, ca, ac = au * bv, bu * av, bu * cv, cu * bv, cu * av, au * cv
     # A triangle that is edge-on, or has no area, passes both tests.
     return ((ab >= ba) & (bc >= cb) & (ca >= ac)) ^ ((ab <= ba) & (bc <= cb) & (ca <= ac))

@@ -32,7 +32,7 @@ class TraversalState(Record):
     direction: Vec3
     link: int
     nodes: Table[float]
-    packs: Table[float]
+    leaves: Table[float]
     top: int  # Of its stack.
     bottom: int  # Of the part of the stack that belongs to the tree that it is in.
     instance: int  # That it is in, or NO_HIT.
@@ -49,7 +49,7 @@ def traversal_scratch() -> Buffer[u64]:
     raise NotImplementedError
 
 
-def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], space: Buffer[u64]) -> None:
+def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], scratch: Buffer[u64]) -> None:
     """Carries on a thread's batch of searches, until so few are left that it pays to start others.
 
     The threads that run in step must all call it together, with or without a search in hand. The back end supplies it.
@@ -64,7 +64,7 @@ def begin_traversal(state: TraversalState, t_max: float) -> None:
 
 def enter_tree(bvh: Bvh, state: TraversalState) -> None:
     """Makes a search ready for the tree of its instance, or for the top level."""
-    choose_tables(bvh, state)
+    select_tables(bvh, state)
     origin, direction = state.origin, state.direction
     if is_placed(state.instance):
         to_mesh = bvh.instances[state.instance].to_mesh
@@ -73,30 +73,30 @@ def enter_tree(bvh: Bvh, state: TraversalState) -> None:
     state.ray = make_traversal_ray(origin, direction)
 
 
-def choose_tables(bvh: Bvh, state: TraversalState) -> None:
-    state.nodes, state.packs = bvh.nodes, bvh.packs
+def select_tables(bvh: Bvh, state: TraversalState) -> None:
+    state.nodes, state.leaves = bvh.nodes, bvh.leaves
     if uses(INSTANCES) and state.instance != NO_HIT:
-        state.nodes, state.packs = bvh.instances[state.instance].nodes, bvh.instances[state.instance].packs
+        state.nodes, state.leaves = bvh.instances[state.instance].nodes, bvh.instances[state.instance].packs
 
 
-def change_tree(bvh: Bvh, state: TraversalState, instance: int) -> bool:
+def switch_instance(bvh: Bvh, state: TraversalState, instance: int) -> bool:
     """Returns whether the search's line has changed."""
     is_same_space = not is_placed(max(instance, state.instance))
     state.instance = instance
     if is_same_space:
-        choose_tables(bvh, state)
+        select_tables(bvh, state)
     else:
         enter_tree(bvh, state)
     return not is_same_space
 
 
 def enter_instance(bvh: Bvh, state: TraversalState) -> None:
-    change_tree(bvh, state, ~state.link >> KIND_BITS)
+    switch_instance(bvh, state, ~state.link >> KIND_BITS)
     state.link, state.bottom = bvh.instances[state.instance].root, state.top
 
 
 def leave_instance(bvh: Bvh, state: TraversalState) -> None:
-    change_tree(bvh, state, NO_HIT)
+    switch_instance(bvh, state, NO_HIT)
     state.bottom = 0
 
 
@@ -125,9 +125,9 @@ def record_hit(bvh: Bvh, state: TraversalState, distance: float, slot: int) -> N
             instance,
         )
         prefetch(bvh.instances[hit.instance].faces, hit.slot)
-    if slot != NO_HIT and distance <= twin_reach(bvh, hit.distance):
+    if slot != NO_HIT and distance <= twin_t_max(bvh, hit.distance):
         record_twin(bvh, hit, distance, slot, instance)
-    state.t_max = -1.0 if is_blocked else min(state.t_max, twin_reach(bvh, hit.distance))
+    state.t_max = -1.0 if is_blocked else min(state.t_max, twin_t_max(bvh, hit.distance))
 
 
 def record_twin(bvh: Bvh, hit: Hit, distance: float, slot: int, instance: int) -> None:
@@ -138,17 +138,17 @@ def record_twin(bvh: Bvh, hit: Hit, distance: float, slot: int, instance: int) -
     is_better = not has_twin(bvh, hit)
     if not is_better:
         own = part_of(bvh.instances[hit.instance], hit.slot)
-        is_foreign = part_of(placed, slot) != own
-        was_foreign = part_of(bvh.instances[hit.twin_instance], hit.twin_slot) != own
-        is_better = distance < hit.twin_distance if is_foreign == was_foreign else is_foreign
+        is_other_part = part_of(placed, slot) != own
+        was_other_part = part_of(bvh.instances[hit.twin_instance], hit.twin_slot) != own
+        is_better = distance < hit.twin_distance if is_other_part == was_other_part else is_other_part
     if is_better:
         hit.twin_distance, hit.twin_slot, hit.twin_instance = distance, slot, instance
 
 
 def has_twin(bvh: Bvh, hit: Hit) -> bool:
-    return hit.twin_slot != NO_HIT and hit.twin_distance <= twin_reach(bvh, hit.distance)
+    return hit.twin_slot != NO_HIT and hit.twin_distance <= twin_t_max(bvh, hit.distance)
 
 
-def twin_reach(bvh: Bvh, distance: float) -> float:
+def twin_t_max(bvh: Bvh, distance: float) -> float:
     """How far along the ray the twin of a hit may be."""
     return distance * (1.0 + 4.0 * BOX_PADDING) + bvh.twin_window

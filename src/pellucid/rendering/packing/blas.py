@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.accel.tree import Forest, Triangles
+from pellucid.accel.build import BlasSet, Triangles
 from pellucid.backends.cpu.device import Cpu
 from pellucid.backends.device import Device, Memory
 from pellucid.kernel.geometry.bvh import Vertex
@@ -17,7 +17,7 @@ from pellucid.scene.object import IDENTITY
 from pellucid.scene.transforms import Floats
 
 
-class Piece(NamedTuple):
+class BlasMesh(NamedTuple):
     """A mesh as it goes into a tree: transformed, and with its slots counted from `first_part`."""
 
     mesh: Mesh
@@ -28,21 +28,23 @@ class Piece(NamedTuple):
 class BlasGroup:
     """Trees that are built and uploaded together: one for all the pieces if they are `merged`, or else one each."""
 
-    def __init__(self, cpu: Cpu, device: Device, pieces: Sequence[Piece], merged: bool, deforms: bool = False) -> None:
-        self.pieces, self._device = pieces, device
-        self.first_faces = np.cumsum([0, *(len(piece.mesh.triangles) for piece in pieces)])
+    def __init__(
+        self, cpu: Cpu, device: Device, members: Sequence[BlasMesh], merged: bool, deforms: bool = False
+    ) -> None:
+        self.members, self._device = members, device
+        self.first_faces = np.cumsum([0, *(len(member.mesh.triangles) for member in members)])
         self._starts = self.first_faces[[0, -1]] if merged else self.first_faces
         triangles = self._triangles()
-        self.forest = Forest(cpu, device.target.layout, triangles, deforms)
-        self.can_deform = len(pieces) == 1 and self.forest.can_refit
-        self.memories = [device.upload(each.read()) for each in self._host_memories()]
-        self.memories.append(device.upload(triangles.indices))
+        self.blases = BlasSet(cpu, device.target.layout, triangles, deforms)
+        self.can_deform = len(members) == 1 and self.blases.can_refit
+        self.buffers = [device.upload(each.read()) for each in self._host_buffers()]
+        self.buffers.append(device.upload(triangles.indices))
 
     def deform(self, mesh: Mesh) -> None:
         """Refits a grove that `can_deform` to a mesh with the same triangles."""
-        self.pieces = [self.pieces[0]._replace(mesh=mesh)]
-        self.forest.refit(self._triangles())
-        for memory, host in zip(self.memories, self._host_memories(), strict=False):
+        self.members = [self.members[0]._replace(mesh=mesh)]
+        self.blases.refit(self._triangles())
+        for memory, host in zip(self.buffers, self._host_buffers(), strict=False):
             if memory.address != host.address:
                 memory.write(host.read())
         vars(self).pop("vertices", None)
@@ -50,15 +52,15 @@ class BlasGroup:
     @cached_property
     def slots(self) -> NDArray[np.int32]:
         """The slot of each face."""
-        return self.forest.slots()
+        return self.blases.slots()
 
     @cached_property
     def vertices(self) -> Memory:
         """Only textured scenes need these."""
-        table = np.zeros(sum(len(piece.mesh.positions) for piece in self.pieces), Vertex.dtype)
+        table = np.zeros(sum(len(member.mesh.positions) for member in self.members), Vertex.dtype)
         table["color"] = table["alpha"] = table["handedness"] = 1
         start = 0
-        for mesh, transform, _ in self.pieces:
+        for mesh, transform, _ in self.members:
             rows, start = table[start : start + len(mesh.positions)], start + len(mesh.positions)
             if mesh.uvs is not None:
                 rows["u"], rows["v"] = mesh.uvs.T
@@ -71,14 +73,14 @@ class BlasGroup:
                 rows["handedness"] = np.copysign(1, mesh.tangents[:, 3]) * (-1 if mirrors(transform) else 1)
         return self._device.upload(table)
 
-    def _host_memories(self) -> tuple[Memory, ...]:
-        return self.forest.nodes, self.forest.packs, self.forest.faces
+    def _host_buffers(self) -> tuple[Memory, ...]:
+        return self.blases.nodes, self.blases.leaves, self.blases.faces
 
     def _triangles(self) -> Triangles:
-        positions, normals = np.zeros((2, sum(len(piece.mesh.positions) for piece in self.pieces), 3), np.float32)
+        positions, normals = np.zeros((2, sum(len(member.mesh.positions) for member in self.members), 3), np.float32)
         indices, parts = np.empty((self.first_faces[-1], 3), np.int32), np.empty(self.first_faces[-1], np.int32)
         start = 0
-        for (mesh, transform, first_part), first in zip(self.pieces, self.first_faces, strict=False):
+        for (mesh, transform, first_part), first in zip(self.members, self.first_faces, strict=False):
             vertices, faces = slice(start, start + len(mesh.positions)), slice(first, first + len(mesh.triangles))
             linear = transform[:3, :3]
             moves_only = (linear == IDENTITY[:3, :3]).all()
@@ -91,12 +93,12 @@ class BlasGroup:
         return Triangles(positions, normals, indices, parts, self._starts)
 
 
-class Home(NamedTuple):
+class BlasRef(NamedTuple):
     """Where a mesh's triangles are."""
 
     group: BlasGroup
-    piece: int
+    member: int
 
     @property
     def first_face(self) -> int:
-        return int(self.group.first_faces[self.piece])
+        return int(self.group.first_faces[self.member])

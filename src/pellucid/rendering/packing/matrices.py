@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from pellucid.kernel.math.transform import Affine
 from pellucid.scene.transforms import Floats
 
-FLATTEST = 1e-6  # An instance is never squashed more than this, or its transform would have no inverse.
+MIN_SCALE_RATIO = 1e-6  # An instance is never squashed more than this, or its transform would have no inverse.
 # Where the four factors of each cofactor are, in a flat 3×3 matrix.
-FACTORS = np.array([np.roll(np.arange(9).reshape(3, 3), step, (0, 1)).ravel() for step in (2, 1, (2, 1), (1, 2))])
+COFACTOR_TERMS = np.array(
+    [np.roll(np.arange(9).reshape(3, 3), step, (0, 1)).ravel() for step in (2, 1, (2, 1), (1, 2))]
+)
 
 
-def shift(offset: Floats) -> Floats:
+def translation(offset: Floats) -> Floats:
     transform = np.eye(4)
     transform[:3, 3] = offset
     return transform
@@ -25,7 +27,7 @@ def mirrors(transform: Floats) -> bool:
 
 def _cofactors(linear: Floats) -> Any:
     """The inverse's transpose times the determinant, which exists for flattening matrices too."""
-    first, second, third, fourth = linear.reshape(-1, 9).T[FACTORS]
+    first, second, third, fourth = linear.reshape(-1, 9).T[COFACTOR_TERMS]
     return (first * second - third * fourth).T.reshape(linear.shape)
 
 
@@ -47,10 +49,10 @@ def inverted(transforms: Floats) -> tuple[Floats, Floats]:
     cofactors = _cofactors(linear)
     determinants = np.einsum("ni,ni->n", linear[:, 0], cofactors[:, 0])
     sizes = np.sqrt(np.einsum("nij,nij->n", linear, linear) * np.einsum("nij,nij->n", cofactors, cofactors))
-    flat = np.abs(determinants) <= np.maximum(sizes * FLATTEST / 10, 1e-40)
+    flat = np.abs(determinants) <= np.maximum(sizes * MIN_SCALE_RATIO / 10, 1e-40)
     if flat.any():
         left, scales, right = np.linalg.svd(linear[flat])
-        linear[flat] = left * np.maximum(scales, np.maximum(scales[:, :1] * FLATTEST, 1e-12))[:, None] @ right
+        linear[flat] = left * np.maximum(scales, np.maximum(scales[:, :1] * MIN_SCALE_RATIO, 1e-12))[:, None] @ right
         cofactors, determinants = _cofactors(linear), np.linalg.det(linear)
     inverse = cofactors.transpose(0, 2, 1) / determinants[:, None, None]
     offsets = -np.einsum("nij,nj->ni", inverse, transforms[:, :, 3])

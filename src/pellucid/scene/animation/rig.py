@@ -21,7 +21,7 @@ from pellucid.scene.transforms import Floats, compose, moved
 
 
 @dataclass(eq=False)
-class Rider:
+class Attachment:
     """Something that moves with a node.
 
     Attributes:
@@ -30,12 +30,12 @@ class Rider:
     """
 
     node: int
-    shown: Any
+    item: Any
     local: Any = None
 
 
 @dataclass(eq=False)
-class Bender:
+class Deformer:
     """The objects of a node whose mesh bends. The mesh that they have when first posed is their shape at rest.
 
     Attributes:
@@ -48,7 +48,7 @@ class Bender:
     rest: Mesh | None = None
     state: bytes | None = None
 
-    def refit(self) -> None:
+    def follow_split_vertices(self) -> None:
         """Follows the objects' mesh, if its vertices were split to give it the tangents that a material needs."""
         mesh = self.objects[0].mesh
         if not np.array_equal(mesh.triangles, self.triangles):
@@ -84,25 +84,25 @@ class Rig:
     animations: tuple[Animation, ...]
     playing: tuple[Animation, ...]
     world: Floats
-    riders: list[Rider] = field(default_factory=list)
-    benders: list[Bender] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
+    deformers: list[Deformer] = field(default_factory=list)
     placement: Floats = field(default_factory=lambda: np.eye(4))
     _merged: tuple[tuple[Animation, ...], tuple[Track, ...]] = ((), ())
 
     @cached_property
     def moving(self) -> NDArray[np.bool_]:
         """A mask of the nodes that any animation can move."""
-        return self.hierarchy.with_descendants(self._driven)
+        return self.hierarchy.with_descendants(self._animated)
 
     @cached_property
-    def _driven(self) -> list[int]:
+    def _animated(self) -> list[int]:
         return sorted({node for each in self.animations for node, part in each.targets if part != "weights"})
 
     @property
     def objects(self) -> list[Object]:
         """The objects that it moves or bends."""
-        moved_objects = [rider.shown for rider in self.riders if isinstance(rider.shown, Object)]
-        return moved_objects + [each for bender in self.benders for each in bender.objects]
+        moved_objects = [attachment.item for attachment in self.attachments if isinstance(attachment.item, Object)]
+        return moved_objects + [each for deformer in self.deformers for each in deformer.objects]
 
     def pose(self, time: float | None, lights: list[Light], cameras: list[Camera]) -> None:
         """Moves what has changed since the last pose. A time of None is the rest pose."""
@@ -110,27 +110,29 @@ class Rig:
         changed = (world != self.world).any(axis=(1, 2)).tolist()
         self.world = np.where(world == self.world, world, np.nan)  # If this pose is cut short, the next redoes it.
         placed = self.placement @ world
-        for rider in self.riders:
-            if not changed[rider.node]:
+        for attachment in self.attachments:
+            if not changed[attachment.node]:
                 continue
-            matrix = placed[rider.node]
-            if isinstance(rider.shown, Object):
-                rider.shown.transform = matrix if rider.local is None else matrix @ rider.local
+            matrix = placed[attachment.node]
+            if isinstance(attachment.item, Object):
+                attachment.item.transform = matrix if attachment.local is None else matrix @ attachment.local
             else:
-                _move_in_list(rider, matrix, cameras if isinstance(rider.shown, Camera) else lights)
-        for bender in self.benders:
-            bender.pose(world, weights)
+                _move_in_list(attachment, matrix, cameras if isinstance(attachment.item, Camera) else lights)
+        for deformer in self.deformers:
+            deformer.pose(world, weights)
         self.world = world
 
     def copied(self, transform: Floats, copies: Mapping[int, Any]) -> "Rig":
         """A rig for copies of its riders, placed by `transform`. `copies` has each under its original's `id`."""
-        riders = [replace(each, shown=copies[id(each.shown)]) for each in self.riders if id(each.shown) in copies]
-        benders = [
-            replace(bender, objects=objects)
-            for bender in self.benders
-            if (objects := [copies[id(each)] for each in bender.objects if id(each) in copies])
+        attachments = [
+            replace(each, item=copies[id(each.item)]) for each in self.attachments if id(each.item) in copies
         ]
-        return replace(self, riders=riders, benders=benders, placement=transform @ self.placement)
+        deformers = [
+            replace(deformer, objects=objects)
+            for deformer in self.deformers
+            if (objects := [copies[id(each)] for each in deformer.objects if id(each) in copies])
+        ]
+        return replace(self, attachments=attachments, deformers=deformers, placement=transform @ self.placement)
 
     def _playing_tracks(self) -> tuple[Track, ...]:
         if self._merged[0] is not self.playing:
@@ -138,18 +140,18 @@ class Rig:
         return self._merged[1]
 
     def _sample(self, time: float | None) -> tuple[Floats, dict[int, NDArray[np.floating]]]:
-        hierarchy, driven = self.hierarchy, np.array(self._driven, np.intp)
-        parts = {name: values[driven] for name, values in hierarchy.parts.items()}
+        hierarchy, animated = self.hierarchy, np.array(self._animated, np.intp)
+        parts = {name: values[animated] for name, values in hierarchy.parts.items()}
         weights: dict[int, NDArray[np.floating]] = {}
-        local, sampled = hierarchy.local.copy(), np.zeros(len(driven), bool)
+        local, sampled = hierarchy.local.copy(), np.zeros(len(animated), bool)
         for track in () if time is None else self._playing_tracks():
             values = track.sample(time or 0.0)
             if track.part == "weights":
                 weights |= zip(track.nodes, values, strict=True)
             else:
-                rows = driven.searchsorted(track.nodes)
+                rows = animated.searchsorted(track.nodes)
                 parts[track.part][rows], sampled[rows] = values, True
-        local[driven[sampled]] = compose(**parts)[sampled]
+        local[animated[sampled]] = compose(**parts)[sampled]
         return hierarchy.world(local), weights
 
 
@@ -164,10 +166,10 @@ def compatible(animations: tuple[Animation, ...]) -> tuple[Animation, ...]:
     return tuple(chosen)
 
 
-def _move_in_list(rider: Rider, matrix: Floats, entries: list[Any]) -> None:
+def _move_in_list(attachment: Attachment, matrix: Floats, entries: list[Any]) -> None:
     """Lights and cameras never change, so the entry is replaced. One that the user has replaced is left alone."""
     for index, entry in enumerate(entries):
-        if entry is rider.shown:
+        if entry is attachment.item:
             with suppress(SceneError):  # A camera whose node is scaled to nothing stays where it was.
-                entries[index] = rider.shown = moved(rider.local, matrix)
+                entries[index] = attachment.item = moved(attachment.local, matrix)
             return

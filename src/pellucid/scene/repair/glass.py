@@ -7,7 +7,7 @@ import numpy as np
 
 from pellucid.scene.mesh import Mesh
 from pellucid.scene.normals import area_vectors
-from pellucid.scene.repair.shells import Mask, Shells, is_sealed, patches
+from pellucid.scene.repair.shells import Mask, Shells, is_watertight, patches
 from pellucid.scene.topology import Indices, group_rows, sum_by_group, welded
 from pellucid.scene.transforms import Floats
 
@@ -42,14 +42,14 @@ class Repair:
 def plan_repair(mesh: Mesh, media: Media, watery: Sequence[bool], up: Floats) -> Repair:
     """What the glass of `mesh` needs. `watery` says which slots could be a pool, and `up` is in the mesh's space."""
     surface = _Surface(mesh, media)
-    unsealed = [faces for faces in surface.faces_by_medium() if not is_sealed(surface.triangles.take(faces, axis=0))]
-    for faces in unsealed:
-        _wind_evenly(surface, _drop_duplicates(surface, faces))
-    if unsealed:
-        _find_lids(surface)
+    leaky = [faces for faces in surface.faces_by_medium() if not is_watertight(surface.triangles.take(faces, axis=0))]
+    for faces in leaky:
+        _unify_winding(surface, _drop_duplicates(surface, faces))
+    if leaky:
+        _find_caps(surface)
         _find_sheets(surface, watery, up)
     for faces in surface.faces_by_medium():
-        _turn_outwards(surface, faces)
+        _orient_outwards(surface, faces)
     repair = Repair(None, (), int(surface.thin.sum()), surface.is_open, list(dict.fromkeys(surface.findings)))
     if (surface.dropped | surface.flipped | surface.thin).any():
         repair.mesh, repair.thin_slots = _rebuilt(mesh, surface)
@@ -67,7 +67,7 @@ class _Surface:
         self.medium = np.array(media)[self.slots]
         a, b, c = self.triangles.T
         self.solid = (self.medium >= 0) & (a != b) & (b != c) & (c != a)
-        self.dropped, self.flipped, self.thin, self.two_sided, self.lids = np.zeros((5, len(a)), bool)
+        self.dropped, self.flipped, self.thin, self.two_sided, self.caps = np.zeros((5, len(a)), bool)
         self.is_open = False
         self.findings: list[str] = []
 
@@ -108,7 +108,7 @@ def _inner_walls(triangles: Indices, opposed: Mask, point_count: int) -> Mask:
     return (branches & (np.bincount(patch, ~opposed | loose.any(axis=1)) == 0))[patch]
 
 
-def _wind_evenly(surface: _Surface, faces: Indices) -> None:
+def _unify_winding(surface: _Surface, faces: Indices) -> None:
     """Makes neighbouring faces agree, by turning those that are in the minority."""
     if not len(faces):
         return
@@ -120,19 +120,19 @@ def _wind_evenly(surface: _Surface, faces: Indices) -> None:
         surface.findings.append(f"{count} faces of its glass were wound against their neighbours, and were turned")
 
 
-def _find_lids(surface: _Surface) -> None:
+def _find_caps(surface: _Surface) -> None:
     """Marks opaque faces that close a shell that is mostly glass, as a bowl's gilt rim does, but not a car's body."""
     faces = np.flatnonzero(surface.solid | (surface.medium < 0))
     solid = surface.solid[faces]
     if solid.any() and not solid.all():
         shells = Shells(surface.points, surface.triangles[faces])
         surplus = np.bincount(shells.of_face, np.linalg.norm(shells.face_areas, axis=1) * np.where(solid, 1, -1))
-        surface.lids[faces] = ~solid & (surplus > 0)[shells.of_face]
+        surface.caps[faces] = ~solid & (surplus > 0)[shells.of_face]
 
 
 def _find_sheets(surface: _Surface, watery: Sequence[bool], up: Floats) -> None:
     """Marks shells that enclose nothing. All media count together, as they may close each other's holes."""
-    faces = np.flatnonzero(surface.solid | surface.lids)
+    faces = np.flatnonzero(surface.solid | surface.caps)
     if not len(faces):
         return
     shells = Shells(surface.points, surface.triangles[faces])
@@ -145,7 +145,7 @@ def _find_sheets(surface: _Surface, watery: Sequence[bool], up: Floats) -> None:
     surface.is_open = bool((openness > HOLE_OPENNESS).any())
     surface.thin[faces] = (sheet & ~liquid)[shells.of_face] & surface.solid[faces]
     surface.solid[faces] &= ~sheet[shells.of_face]
-    surface.lids[faces] &= ~sheet[shells.of_face]
+    surface.caps[faces] &= ~sheet[shells.of_face]
     if liquid.any():
         surface.findings.append("it is an open, level sheet of water, and is taken as the surface of a pool")
     if surface.thin.any():
@@ -154,9 +154,9 @@ def _find_sheets(surface: _Surface, watery: Sequence[bool], up: Floats) -> None:
         surface.findings.append("its glass has holes, and is taken as a closed solid")
 
 
-def _turn_outwards(surface: _Surface, faces: Indices) -> None:
+def _orient_outwards(surface: _Surface, faces: Indices) -> None:
     """Turns inside-out shells, with all that they hold. An inward shell inside an outward one is a bubble."""
-    faces = np.concatenate([faces, np.flatnonzero(surface.lids)])
+    faces = np.concatenate([faces, np.flatnonzero(surface.caps)])
     shells = Shells(surface.points, surface.triangles.take(faces, axis=0))
     volumes = shells.volumes()
     inward = volumes < -FLAT_VOLUME

@@ -14,11 +14,11 @@ from pellucid.errors import Notice
 from pellucid.scene.lights import PointLight
 from pellucid.scene.material import Material
 from pellucid.scene.mesh import Mesh
-from pellucid.scene.repair.shells import Shells, is_sealed
+from pellucid.scene.repair.shells import Shells, is_watertight
 from pellucid.scene.scene import Scene, object_boxes
 from pellucid.scene.topology import welded
 
-MOST_HOLLOWS = 1000  # Each is compared with every object.
+MAX_HOLLOWS = 1000  # Each is compared with every object.
 
 
 def show_hollows(scene: Scene) -> None:
@@ -32,7 +32,7 @@ def show_hollows(scene: Scene) -> None:
     points += [np.array(each.position) for each in scene.lights if isinstance(each, PointLight)]
     centres = np.vstack([boxes.mean(axis=1), *points])
     sizes = np.pad(np.ptp(boxes, axis=1).sum(axis=1), (0, len(points)))
-    for index in suspects[:MOST_HOLLOWS]:
+    for index in suspects[:MAX_HOLLOWS]:
         (low, high), hollow = boxes[index], scene.objects[index]
         held = ((low <= centres) & (centres <= high)).all(axis=1) & (sizes <= sizes[index])
         if held.sum() == 1:
@@ -56,7 +56,7 @@ def _is_hollow(mesh: Mesh) -> bool:
     place, members = welded(mesh.positions)
     triangles = place.take(mesh.triangles)
     triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
-    if not len(triangles) or not is_sealed(triangles):
+    if not len(triangles) or not is_watertight(triangles):
         return False
     shells = Shells(mesh.positions[members].astype(np.float64), triangles)
     return shells.count == 1 and shells.volumes()[0] < 0

@@ -23,8 +23,8 @@ Mask = NDArray[np.bool_]
 BOX_SLACK = 0.01  # The inner wall of a bowl with no rim reaches as high as its outer wall.
 
 # These bound the work on meshes of very many shells.
-MOST_CONTAINERS = 2000
-MOST_WINDING_TERMS = 2_000_000  # Points times faces. Past it, lying inside a shell's box counts as lying inside it.
+MAX_CONTAINERS = 2000
+MAX_WINDING_TERMS = 2_000_000  # Points times faces. Past it, lying inside a shell's box counts as lying inside it.
 
 
 class Shells:
@@ -83,18 +83,18 @@ class Shells:
         slack = BOX_SLACK * (high - low)
         samples = corners[(starts[:-1] + starts[1:]) // 2].mean(axis=1)
         containers = np.full(self.count, -1)
-        for shell in np.argsort(-sizes)[:MOST_CONTAINERS]:
+        for shell in np.argsort(-sizes)[:MAX_CONTAINERS]:
             least, most = low[shell] - slack[shell], high[shell] + slack[shell]
             inner = np.flatnonzero((low[:, 0] >= least[0]) & (sizes < sizes[shell]) & (sizes > 0))
             inner = inner[((low[inner] >= least) & (high[inner] <= most)).all(axis=1)]
             faces = corners[starts[shell] : starts[shell + 1]]
-            if 0 < len(inner) * len(faces) <= MOST_WINDING_TERMS:
+            if 0 < len(inner) * len(faces) <= MAX_WINDING_TERMS:
                 inner = inner[np.abs(_winding_numbers(samples[inner], faces)) > 0.5]
             containers[inner] = shell
         return containers
 
 
-def is_sealed(triangles: Indices) -> bool:
+def is_watertight(triangles: Indices) -> bool:
     """Whether each edge is run exactly once in each direction, as on a closed, evenly wound surface."""
     keys = np.empty(triangles.size, np.int64)
     for block in blocks(len(triangles)):

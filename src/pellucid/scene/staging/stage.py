@@ -24,7 +24,7 @@ MIRROR_TURN = 36.0  # Degrees by which each mirror turns in from facing the view
 FLOOR_WIDTH = 40.0
 FLOOR_GAP = 2e-4  # Keeps the floor from coinciding with a model's own base.
 TILE_WIDTH = 0.25
-TILE_REACH = 2.5
+TILE_FADE_DISTANCE = 2.5
 FRAME_WIDTH = 0.018
 MIRROR_CLEARANCE = 0.2  # Between the model and a mirror.
 MIRROR_MARGIN = 0.1  # Around the model's image.
@@ -79,7 +79,7 @@ def _tiles() -> Texture:
     count = round(FLOOR_WIDTH / TILE_WIDTH)
     rows, columns = np.indices((count, count))
     distance = np.hypot(rows - (count - 1) / 2, columns - (count - 1) / 2) * TILE_WIDTH
-    contrast = (-1) ** (rows + columns) * np.exp(-((distance / TILE_REACH) ** 2))
+    contrast = (-1) ** (rows + columns) * np.exp(-((distance / TILE_FADE_DISTANCE) ** 2))
     return Texture(np.rint(TILE_MEAN + contrast[..., None] * TILE_SWING).astype(np.uint8), nearest=True)
 
 

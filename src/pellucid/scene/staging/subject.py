@@ -9,8 +9,8 @@ from pellucid.scene.placement import placement
 from pellucid.scene.scene import Scene, object_boxes
 
 # Past these counts, the corners of each object's box stand in for its vertices.
-MOST_VERTICES = 1_000_000
-MOST_OBJECTS = 2000
+MAX_VERTICES = 1_000_000
+MAX_OBJECTS = 2000
 
 FLAT = 0.3  # A model is flat if one side of its box is less than this share of both others.
 CHART_OBJECTS = 7  # Fewer are more likely the parts of one thing.
@@ -55,7 +55,7 @@ def hull_points(scene: Scene) -> NDArray[np.float64]:
     objects = scene.objects
     if not objects:
         return np.zeros((3, 1))
-    if len(objects) <= MOST_OBJECTS and sum(len(each.mesh.positions) for each in objects) <= MOST_VERTICES:
+    if len(objects) <= MAX_OBJECTS and sum(len(each.mesh.positions) for each in objects) <= MAX_VERTICES:
         return np.hstack([each.transform[:3, :3] @ each.mesh.positions.T + each.transform[:3, 3:] for each in objects])
     corners = np.array([each.mesh.bounds for each in objects])[:, BOX_CORNERS, np.arange(3)]
     transforms = np.array([each.transform for each in objects])
@@ -64,7 +64,7 @@ def hull_points(scene: Scene) -> NDArray[np.float64]:
 
 def _is_chart_before_backdrop(scene: Scene) -> bool:
     """Whether many objects stand in one upright plane, once the largest is left out."""
-    if not CHART_OBJECTS <= len(scene.objects) <= MOST_OBJECTS:
+    if not CHART_OBJECTS <= len(scene.objects) <= MAX_OBJECTS:
         return False
     boxes = object_boxes(scene.objects)
     rest = np.delete(boxes, np.ptp(boxes, axis=1).sum(axis=1).argmax(), axis=0)

@@ -13,7 +13,7 @@ from pellucid.formats.read.gltf.meshes import Model, material_index, read_model,
 from pellucid.formats.read.gltf.schema import Node, pick
 from pellucid.formats.read.limits import MAX_OBJECTS, MAX_TRIANGLES, check_limit
 from pellucid.formats.read.options import LoadOptions
-from pellucid.scene.animation.rig import Bender, Rider, Rig, compatible
+from pellucid.scene.animation.rig import Attachment, Deformer, Rig, compatible
 from pellucid.scene.names import find_named
 from pellucid.scene.object import Object
 from pellucid.scene.scene import Scene
@@ -36,21 +36,21 @@ def read_gltf(path: Path, options: LoadOptions) -> Scene:
 
     scene = Scene()
     for index in np.flatnonzero(shown).tolist():
-        node, riders = gltf.nodes[index], []
+        node, attachments = gltf.nodes[index], []
         with located(nodes.node_label(gltf, index)):
             if node.camera is not None:
                 camera = nodes.read_camera(gltf, node.camera, node)
                 scene.cameras.append(moved(camera, rig.world[index]))
-                riders.append(Rider(index, scene.cameras[-1], camera))
+                attachments.append(Attachment(index, scene.cameras[-1], camera))
             reference = None if hidden[index] else node.extensions.light
             if reference and (light := nodes.read_light(gltf, reference.light, node)):
                 scene.lights.append(moved(light, rig.world[index]))
-                riders.append(Rider(index, scene.lights[-1], light))
+                attachments.append(Attachment(index, scene.lights[-1], light))
             if node.mesh is not None and not hidden[index] and (model := models[node.mesh]):
-                riders += _place(document, index, model, rig, scene)
+                attachments += _place(document, index, model, rig, scene)
         if rig.moving[index]:
-            rig.riders += riders
-    if animations or rig.benders:
+            rig.attachments += attachments
+    if animations or rig.deformers:
         scene.rigs.append(rig)
     return scene
 
@@ -68,7 +68,7 @@ def _read_models(document: Document, shown: list[Node], options: LoadOptions) ->
     return {index: read_model(document, index, materials, variant, options.crease_angle) for index in meshes}
 
 
-def _place(document: Document, index: int, model: Model, rig: Rig, scene: Scene) -> list[Rider]:
+def _place(document: Document, index: int, model: Model, rig: Rig, scene: Scene) -> list[Attachment]:
     """Adds the objects of a node to the scene, and returns those that follow the node."""
     node = document.gltf.nodes[index]
     name = node.name or model.mesh.name or f"node {index}"
@@ -80,7 +80,7 @@ def _place(document: Document, index: int, model: Model, rig: Rig, scene: Scene)
     objects = [Object(model.mesh, model.materials, transform, name) for transform in transforms]
     scene.objects += objects
     if deformation and objects:
-        rig.benders.append(Bender(objects, deformation, model.mesh.triangles))
+        rig.deformers.append(Deformer(objects, deformation, model.mesh.triangles))
     if skin or not rig.moving[index]:
         return []
-    return [Rider(index, each, None if offsets is None else offsets[i]) for i, each in enumerate(objects)]
+    return [Attachment(index, each, None if offsets is None else offsets[i]) for i, each in enumerate(objects)]

@@ -15,7 +15,7 @@ from pellucid.backends.cpu import device
 from pellucid.backends.cpu.thread_pool import ThreadPool
 
 
-def meet(crew, threads, barrier):
+def meet(pool, threads, barrier):
     """A launch that ends only when the barrier has all its parties."""
     counter = ctypes.c_int32()
 
@@ -23,7 +23,7 @@ def meet(crew, threads, barrier):
         barrier.wait()
         counter.value = 1
 
-    crew.share(work, threads, counter, 1, lambda _: barrier.broken and pytest.fail("some threads never came"))
+    pool.run(work, threads, counter, 1, lambda _: barrier.broken and pytest.fail("some threads never came"))
 
 
 @pytest.mark.parametrize("threads", [1, 2, 7, 16])
@@ -40,14 +40,14 @@ def test_renderers_do_not_wait_for_each_others_threads():
     assert not barrier.broken
 
 
-def test_a_crew_keeps_its_size_and_its_threads_end_with_it():
-    before, crew = set(threading.enumerate()), ThreadPool()
+def test_a_pool_keeps_its_size_and_its_threads_end_with_it():
+    before, pool = set(threading.enumerate()), ThreadPool()
     for _ in range(200):
-        meet(crew, 5, Barrier(5, timeout=30))
-    hired = set(threading.enumerate()) - before
-    assert len(hired) == 5
-    del crew
-    for thread in hired:
+        meet(pool, 5, Barrier(5, timeout=30))
+    started = set(threading.enumerate()) - before
+    assert len(started) == 5
+    del pool
+    for thread in started:
         thread.join(30)
         assert not thread.is_alive()
 

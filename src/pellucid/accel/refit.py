@@ -1,10 +1,10 @@
 """The kernels that fill a tree with its geometry. Running them again refits it."""
 
+from pellucid.accel.binned_sah import Box, empty_box, enclose
 from pellucid.accel.collapse import NO_CHILD
-from pellucid.accel.split import Box, empty_box, enclose
 from pellucid.dsl.intrinsics import advance, float_from, lane, maximum
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
-from pellucid.kernel.geometry.bvh import BOX_PADDING, FACE_ROW, KIND_BITS, PACK_ROWS, Face
+from pellucid.kernel.geometry.bvh import BOX_PADDING, FACE_ROW, KIND_BITS, LEAF_ROWS, Face
 from pellucid.kernel.math.functions import max_component
 from pellucid.kernel.math.octahedral import packed_normal
 
@@ -17,8 +17,8 @@ class TriangleJob(Record):
     boxes: Buffer[Box]
     faces: Buffer[Face]
     order: Table[int]
-    packs: Buffer[float]
-    pack_size: int
+    leaves: Buffer[float]
+    leaf_width: int
 
 
 class NodeJob(Record):
@@ -34,15 +34,15 @@ def corners(job: TriangleJob, face: int) -> tuple[int, int, int]:
     return job.indices[3 * face], job.indices[3 * face + 1], job.indices[3 * face + 2]
 
 
-def fill_packs(job: TriangleJob, work: Work) -> None:
+def fill_leaves(job: TriangleJob, work: Work) -> None:
     """Writes each pack's triangles, their faces, and its box. Spare columns hold triangles of no area."""
-    size = job.pack_size
-    for pack in work:
+    size = job.leaf_width
+    for leaf in work:
         box = empty_box()
         for column in range(size):
-            rows = advance(job.packs, pack * size * PACK_ROWS + column)
-            face = job.order[pack * size + column]
-            for row in range(PACK_ROWS):
+            rows = advance(job.leaves, leaf * size * LEAF_ROWS + column)
+            face = job.order[leaf * size + column]
+            for row in range(LEAF_ROWS):
                 rows[row * size] = 0.0
             if face >= 0:
                 for corner in range(3):
@@ -53,10 +53,10 @@ def fill_packs(job: TriangleJob, work: Work) -> None:
                 rows[FACE_ROW * size] = float_from(face)
                 i, j, k = corners(job, face)
                 at_a, at_b, at_c = job.normals[i], job.normals[j], job.normals[k]
-                job.faces[pack * size + column] = Face(
+                job.faces[leaf * size + column] = Face(
                     packed_normal(at_a), packed_normal(at_b), packed_normal(at_c), job.parts[face]
                 )
-        job.boxes[pack] = box
+        job.boxes[leaf] = box
 
 
 def child_box(job: NodeJob, link: int) -> Box:

@@ -18,7 +18,7 @@ from pellucid.backends.cuda import device as cuda
 from pellucid.dsl.language import Work
 from pellucid.kernel.features import DETERMINISTIC, INDIRECT_RAYS, INSTANCES, LAYERS, LIT, TEXTURES
 from pellucid.kernel.integrator.camera import trace_samples
-from tests.kernel.geometry.test_bvh import shoot
+from tests.accel.test_bvh import shoot
 
 EVERYTHING = INSTANCES | LIT | TEXTURES | LAYERS | INDIRECT_RAYS
 TIERS = {

@@ -3,16 +3,16 @@
 Its slices end at the multiples of a power of two, so those of its neighbours line up with them.
 """
 
-from pellucid.accel.fit import TriangleJob, corners
-from pellucid.accel.split import Box, empty_box, enclose, half_area
+from pellucid.accel.binned_sah import Box, empty_box, enclose, half_area
+from pellucid.accel.refit import TriangleJob, corners
 from pellucid.dsl.intrinsics import bits_of, float_from, floor, lane, maximum, minimum
 from pellucid.dsl.language import Buffer, Record, Vec3, Work
 from pellucid.kernel.geometry.bvh import BOX_PADDING
 from pellucid.kernel.math.functions import TINY, clamp, cross, dot, max_component
 
 FINENESS = 0.6  # Slices for each time that a box is larger than its triangle, in packs of one.
-FEWEST, MOST = 3.0, 128.0  # Slices of one triangle. Fewer would not pay for the deeper tree.
-THINNEST = 2.0**-12  # Of a slice's coordinates.
+MIN_SLICES, MAX_SLICES = 3.0, 128.0  # Slices of one triangle. Fewer would not pay for the deeper tree.
+MIN_THICKNESS = 2.0**-12  # Of a slice's coordinates.
 EXPONENT = 0x7F800000
 
 
@@ -41,9 +41,9 @@ def slicing_of(job: SliceJob, face: int) -> Slicing:
     box = Box(minimum(minimum(a, b), c), face, maximum(maximum(a, b), c))
     size, slicing = box.high - box.low, Slicing(a, 0, b, 1, c, 0.0, box)
     least_area = dot(abs(cross(b - a, c - a)), Vec3(1.0))  # Of very many boxes that cover it.
-    wanted = min(job.fineness * half_area(box) / max(least_area, TINY), MOST)
+    wanted = min(job.fineness * half_area(box) / max(least_area, TINY), MAX_SLICES)
     width = float_from(bits_of(1.414 * max_component(size) / max(wanted, 1.0)) & EXPONENT)
-    if wanted >= FEWEST and least_area > 0.0 and width > THINNEST * max_component(abs(a)) + TINY:
+    if wanted >= MIN_SLICES and least_area > 0.0 and width > MIN_THICKNESS * max_component(abs(a)) + TINY:
         slicing.axis = 0 if size.x == max_component(size) else 1 if size.y >= size.z else 2
         slicing.first, slicing.width = floor(lane(box.low, slicing.axis) / width), width
         slicing.count = max(int(-floor(-lane(box.high, slicing.axis) / width) - slicing.first), 1)

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from pellucid import DeviceError, Material, Mesh, Object, placement, shapes
-from pellucid.accel import tree
+from pellucid.accel import build as builder
 from pellucid.backends.cpu.device import Cpu, cpu_target, host_target
 from pellucid.backends.cpu.layout import WideLayout
 from pellucid.backends.cuda import device as cuda
 from pellucid.dsl.intrinsics import any_lane, batch_size, claim, claim_together, local_for_batch
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.features import INSTANCES
-from pellucid.kernel.geometry.bvh import FINISHED, MOST_LEVELS, part_of
+from pellucid.kernel.geometry.bvh import FINISHED, MAX_LEVELS, part_of
 from pellucid.kernel.geometry.traversal import (
     NO_HIT,
     TraversalState,
@@ -28,7 +28,7 @@ from pellucid.kernel.world import World
 from tests.kernel.launching import dots, packed, run, unit_vectors, world_of
 
 BLOCKER, SHEET = Material.emitter(1), Material.glass(solid=False)
-DOUBT = 1e-5  # Of the scene's size. A ray this near an edge may go either way.
+TOLERANCE = 1e-5  # Of the scene's size. A ray this near an edge may go either way.
 
 
 class RayJob(Record):
@@ -42,7 +42,7 @@ class RayJob(Record):
     twinned: Buffer[bool]
 
 
-def note(job, i, hit):
+def store_hit(job, i, hit):
     job.distance[i], job.owner[i] = hit.distance, -1
     if hit.slot != NO_HIT:
         job.twinned[i] = has_twin(job.world.bvh, hit)
@@ -51,11 +51,11 @@ def note(job, i, hit):
 
 def shoot(job: RayJob, work: Work):
     for i in work:
-        note(job, i, intersect(job.world.bvh, job.origins[i], job.directions[i], job.t_max, job.any_hit))
+        store_hit(job, i, intersect(job.world.bvh, job.origins[i], job.directions[i], job.t_max, job.any_hit))
 
 
 def shoot_in_batches(job: RayJob, work: Work):
-    traversals, items, space, busy = (
+    traversals, items, scratch, busy = (
         local_for_batch(TraversalState, 1),
         local_for_batch(int, 1),
         traversal_scratch(),
@@ -66,17 +66,17 @@ def shoot_in_batches(job: RayJob, work: Work):
     while any_lane(busy):
         busy = False
         for index in range(batch_size()):
-            search = traversals[index]
-            item = claim_together(work, search.link == FINISHED)
-            if search.link == FINISHED:
+            state = traversals[index]
+            item = claim_together(work, state.link == FINISHED)
+            if state.link == FINISHED:
                 if items[index] >= 0:
-                    note(job, items[index], search.hit)
+                    store_hit(job, items[index], state.hit)
                 items[index] = item
                 if items[index] >= 0:
-                    search.origin, search.direction = job.origins[items[index]], job.directions[items[index]]
-                    begin_traversal(search, job.t_max)
+                    state.origin, state.direction = job.origins[items[index]], job.directions[items[index]]
+                    begin_traversal(state, job.t_max)
             busy |= items[index] >= 0
-        intersect_batch(job.world.bvh, traversals, space)
+        intersect_batch(job.world.bvh, traversals, scratch)
 
 
 @cache
@@ -116,15 +116,15 @@ def build(request, tracer):
     return make
 
 
-def cast(tracer, scene, origins, directions, reach=1e30, any_hit=False):
+def cast(tracer, scene, origins, directions, t_max=1e30, any_hit=False):
     rays = {"origins": origins - scene.geometry.origin, "directions": directions, "any_hit": any_hit}
     alone, batched = (
-        run(tracer, kernel, len(origins), scene.features & INSTANCES, world=world_of(scene), t_max=reach, **rays)
+        run(tracer, kernel, len(origins), scene.features & INSTANCES, world=world_of(scene), t_max=t_max, **rays)
         for kernel in (shoot, shoot_in_batches)
     )
     np.testing.assert_array_equal(batched.owner >= 0, alone.owner >= 0)
     if not any_hit:
-        np.testing.assert_allclose(batched.distance, alone.distance, rtol=DOUBT)
+        np.testing.assert_allclose(batched.distance, alone.distance, rtol=TOLERANCE)
     return batched
 
 
@@ -164,8 +164,8 @@ def assert_finds_nearest(tracer, scene, objects):
     origins, directions, size = rays_at(objects, np.random.default_rng(1))
     got = cast(tracer, scene, origins, directions)
     found = np.where(got.owner >= 0, got.distance, np.inf)
-    least, most = (brute_force(objects, origins, directions, sign * DOUBT * size) for sign in (1, -1))
-    slack = 100 * DOUBT * size  # Rays at a slant magnify the error in distance.
+    least, most = (brute_force(objects, origins, directions, sign * TOLERANCE * size) for sign in (1, -1))
+    slack = 100 * TOLERANCE * size  # Rays at a slant magnify the error in distance.
     assert (found >= least - slack).all()
     assert (found <= most + slack).all()
     return got
@@ -192,18 +192,18 @@ def test_the_nearest_hit_is_that_of_brute_force(tracer, build, objects, triangle
     assert (assert_finds_nearest(tracer, build(objects), objects).owner >= 0).mean() >= 0.45
 
 
-def test_a_shadow_ray_is_stopped_by_any_blocker_within_its_reach(tracer, build):
+def test_a_shadow_ray_is_stopped_by_any_blocker_within_its_range(tracer, build):
     rng = np.random.default_rng(0)
     objects = scattered(rng, [soup(rng, 200) for _ in range(4)])
     objects[2].material = objects[3].material = SHEET
     origins, directions, size = rays_at(objects, rng)
-    got = cast(tracer, build(objects), origins, directions, reach=0.9 * size, any_hit=True)
+    got = cast(tracer, build(objects), origins, directions, t_max=0.9 * size, any_hit=True)
     nearest, blocker = (brute_force(some, origins, directions, 0) for some in (objects, objects[:2]))
     np.testing.assert_array_equal(got.owner >= 0, nearest < 0.9 * size)
     is_blocked, is_sheet = np.isin(got.owner, (0, 1)), got.owner >= 2
     assert is_blocked.any()
     assert (blocker[is_blocked] < 0.9 * size).all()
-    np.testing.assert_allclose(got.distance[is_sheet], nearest[is_sheet], atol=100 * DOUBT * size)
+    np.testing.assert_allclose(got.distance[is_sheet], nearest[is_sheet], atol=100 * TOLERANCE * size)
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1, 1e4])
@@ -218,7 +218,7 @@ def test_no_ray_slips_through_a_shared_edge_or_vertex(tracer, build, mesh, rotat
     distances = np.linalg.norm(targets - origins, axis=1)
     got = cast(tracer, build(objects), origins, (targets - origins) / distances[:, None])
     assert (got.owner == 0).all()
-    np.testing.assert_allclose(got.distance, distances, rtol=DOUBT)
+    np.testing.assert_allclose(got.distance, distances, rtol=TOLERANCE)
 
 
 @pytest.mark.parametrize("distance", [0.05, 1, 300])
@@ -249,7 +249,7 @@ def fan(count=1000):
 
 
 def slot_count(scene):
-    return (scene.geometry.home(0)[0].group.forest._shape.order >= 0).sum()
+    return (scene.geometry.home(0)[0].group.blases._topology.order >= 0).sum()
 
 
 def test_sliced_slivers_are_hit_everywhere_and_only_once(tracer, build):
@@ -259,12 +259,12 @@ def test_sliced_slivers_are_hit_everywhere_and_only_once(tracer, build):
     targets = np.einsum("ni,nij->nj", 0.05 + 0.85 * rng.dirichlet((1, 1, 1), len(corners)), corners)
     directions = objects[0].transform[:3, 1] + 0.5 * unit_vectors(rng, len(corners))
     got = cast(tracer, scene, targets - directions, directions)
-    np.testing.assert_allclose(got.distance, 1, atol=DOUBT)
+    np.testing.assert_allclose(got.distance, 1, atol=TOLERANCE)
     assert not got.twinned.any()
 
 
 def test_slicing_keeps_to_its_budget(tracer, monkeypatch):
-    monkeypatch.setattr(tree, "LEAST_SLICE_BUDGET", 5000)
+    monkeypatch.setattr(builder, "MIN_SLICE_BUDGET", 5000)
     objects = [fan()]
     scene = packed(tracer, objects)
     assert 0 < slot_count(scene) - len(objects[0].mesh.triangles) <= 5000
@@ -316,11 +316,11 @@ def test_no_tree_is_deeper_than_the_stacks_allow(tracer):
     sizes = np.repeat(2.0 ** np.arange(-40, 40), 8)[:, None, None]  # Each cut is cheapest if it parts the largest.
     objects = [Object(loose(sizes * (TRIANGLE + 1e3 * np.eye(3)[np.arange(len(sizes)) % 3, None]) / 1e3), BLOCKER)]
     scene = packed(tracer, objects)
-    links = scene.geometry.home(0)[0].group.forest._shape.links.reshape(-1, tracer.target.layout.node_width)
+    links = scene.geometry.home(0)[0].group.blases._topology.links.reshape(-1, tracer.target.layout.node_width)
     nodes, levels = [0], 0
     while len(nodes):
         nodes, levels = links[nodes][links[nodes] >= 0], levels + 1
-    assert levels <= MOST_LEVELS
+    assert levels <= MAX_LEVELS
     assert (assert_finds_nearest(tracer, scene, objects).owner == 0).any()
 
 
