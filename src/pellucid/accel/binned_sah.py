@@ -1,4 +1,4 @@
-"""The kernel that builds a binary tree from the top down, by the binned surface area heuristic."""
+"""Builds a binary BVH from the top down, by the binned surface area heuristic (SAH; Wald 2007)."""
 
 from pellucid.dsl.intrinsics import atomic_add, copy, lane, local, maximum, minimum
 from pellucid.dsl.language import Buffer, Lanes, Record, Table, Vec3, Work, u64
@@ -9,11 +9,9 @@ BINS = 64  # On each axis, at most.
 ALL_BINS = 3 * BINS
 MAX_DEPTH = 2 * MAX_LEVELS  # The narrowest nodes hold two levels of this tree.
 STACK_SIZE = MAX_DEPTH + 1
-MAX_SERIAL_SIZE = 4096  # Boxes. One thread builds all that is under so many.
-FEW_LEAVES = 3  # A run this short is cut where it fills the fewest packs. In a longer one that would cost more shape.
-LARGE_LEAF_RATIO = (
-    4  # A leaf is cut further if an even tree would have this many leaves in its place: its triangles are large.
-)
+MAX_SERIAL_SIZE = 4096  # Boxes. One thread builds a whole subtree of up to this many.
+FEW_LEAVES = 3  # A subtree this small is split to fill the fewest leaves. In a larger one that would harm the tree.
+LARGE_LEAF_RATIO = 4  # A leaf is split further if a balanced tree would have this many there: its boxes are large.
 NEXT_SUBTREE, NEXT_TASK = 0, 1  # The counters.
 
 
@@ -26,7 +24,7 @@ class Box(Record):
 class BinaryNode(Record):
     """A node of the binary tree. Its children come after it in the table."""
 
-    begin: int  # With `end`, its run of boxes.
+    begin: int  # With `end`, its range of boxes.
     end: int
     left: int  # The right child is next to it. 0 if there are none.
     area: float
@@ -36,15 +34,15 @@ class BinaryNode(Record):
 
 
 class BuildTask(Record):
-    """A fork that has yet to be cut."""
+    """A node that has yet to be split."""
 
     subtree: int
     depth: int
-    balanced_size: int  # How many boxes it would have in an even tree.
+    balanced_size: int  # How many boxes it would have in a balanced tree.
 
 
 class Binning(Record):
-    """A run of boxes with their bounds, and how their doubled centres fall into bins."""
+    """A range of boxes with their bounds, and the map from their doubled centroids to bins."""
 
     bounds: Box
     low: Vec3
@@ -91,7 +89,7 @@ def bins_of(binning: Binning, box: Box) -> Lanes:
 
 
 def find_split(job: SplitJob, binning: Binning) -> tuple[int, int]:
-    """The axis, and the first bin of the second lot. That is 0 if the boxes are all alike."""
+    """The split of least SAH cost: its axis, and the first bin on its right. That is 0 if the centroids coincide."""
     bins, right_costs, used, size = local(Box, ALL_BINS), local(float, BINS), binning.bins, binning.end - binning.begin
     for index in range(3 * used):
         bins[index] = empty_box()
@@ -117,7 +115,7 @@ def find_split(job: SplitJob, binning: Binning) -> tuple[int, int]:
 
 
 def sweep(swept: Box, added: Box, unit: int) -> float:
-    """Takes in one more bin, and returns the cost of all that have been swept, if boxes come in groups of `unit`."""
+    """Adds a bin to one side of a split, and returns that side's SAH cost, with boxes counted in groups of `unit`."""
     enclose(swept, added.low, added.high)
     swept.item += added.item
     return half_area(swept) * (swept.item if unit == 1 else (swept.item + unit - 1) // unit)
@@ -135,7 +133,7 @@ def partition(boxes: Buffer[Box], binning: Binning, axis: int, first_bin: int) -
 
 
 def split(job: SplitJob, binning: Binning, depth: int) -> int:
-    """Parts a span's boxes, and returns where the second lot starts. In too deep a tree they are halved."""
+    """Partitions the boxes, and returns where the right child starts. Near the depth limit it splits by count."""
     size, middle = binning.end - binning.begin, binning.begin
     if 2 < size <= 1 << min(MAX_DEPTH - 1 - depth, 30):
         axis, first_bin = find_split(job, binning)
@@ -144,7 +142,7 @@ def split(job: SplitJob, binning: Binning, depth: int) -> int:
 
 
 def split_subtrees(job: SplitJob, work: Work) -> None:
-    """Cuts each long run once, and each short one down to its leaves."""
+    """Splits each large subtree once, leaving its children to the next launch, and builds each small one whole."""
     stack = local(BuildTask, STACK_SIZE)
     for item in work:
         stack[0], count = job.tasks[item], 1

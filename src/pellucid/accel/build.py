@@ -1,4 +1,7 @@
-"""Builds and refits the two levels of the BVH. This happens on the CPU, in the layout of any layout."""
+"""Builds and refits the BVH on the CPU, in any back end's layout.
+
+It has two levels: a bottom-level tree (BLAS) over each mesh's triangles, and a top-level one (TLAS) over instances.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -44,7 +47,7 @@ class Triangles:
 
 
 class _Topology:
-    """Which node or leaf hangs where, for one tree over each run of boxes. Tree `i` has node `i` as its root."""
+    """The links and leaves of one wide tree over each range of boxes. Tree `i` has node `i` as its root."""
 
     def __init__(
         self, cpu: Builder, boxes: Memory, starts: NDArray[np.int64], layout: BvhLayout, leaf_width: int
@@ -85,7 +88,7 @@ def _empty_nodes(cpu: Builder, layout: BvhLayout, links: NDArray[np.int32]) -> M
 
 
 def _write_nodes(cpu: Builder, layout: BvhLayout, links: NDArray[np.int32], leaf_boxes: Memory, nodes: Memory) -> None:
-    """Writes the nodes that have these links, from the boxes of the packs or instances."""
+    """Writes the nodes that have these links, from the boxes of the leaves or instances."""
     count = len(links) // layout.node_width
     job = refit.NodeJob(
         cpu.upload(links), leaf_boxes, nodes, cpu.empty(binned_sah.Box, count), count, layout.node_width
@@ -95,7 +98,7 @@ def _write_nodes(cpu: Builder, layout: BvhLayout, links: NDArray[np.int32], leaf
 
 
 def _binary_trees(cpu: Builder, boxes: Memory, starts: NDArray[np.int64], leaf_width: int) -> tuple[Memory, int]:
-    """A table of `split.BinaryNode` that begins with the roots, and how much of it is used. The boxes are reordered."""
+    """A table of `BinaryNode` that begins with the roots, and how much of it is used. The boxes are reordered."""
     root_count = len(starts) - 1
     subtrees, counters = cpu.empty(binned_sah.BinaryNode, 2 * boxes.length + root_count), cpu.zeros(int, 2)
     roots, tasks, counts = (
@@ -115,11 +118,11 @@ def _binary_trees(cpu: Builder, boxes: Memory, starts: NDArray[np.int64], leaf_w
 
 
 class BlasSet:
-    """The trees of several meshes. Mesh `i` has node `i` as its root.
+    """The BLASes of several meshes, built together. Mesh `i` has node `i` as its root.
 
     Attributes:
-        nodes, packs, faces: As `kernel.geometry.bvh` lays them out.
-        can_refit: Whether no sliver was cut into slices. That is never done if the meshes will `deform`.
+        nodes, leaves, faces: As the layout and `kernel.geometry.bvh` have them.
+        can_refit: Whether no triangle was split into slices. That is never done to a mesh that `deforms`.
     """
 
     def __init__(self, cpu: Builder, layout: BvhLayout, triangles: Triangles, deforms: bool = False) -> None:
@@ -192,7 +195,7 @@ def build_tlas(
 
 @lru_cache
 def _flat_links(instances: tuple[int, ...], width: int, wraps_instances: bool) -> NDArray[np.int32]:
-    """Those of a tree whose root has all the instances, which needs no search for its shape."""
+    """The links of a TLAS whose root has room for all the instances, which needs no SAH build."""
     links = np.full((1 + len(instances) * wraps_instances, width), collapse.NO_CHILD, np.int32)
     links[0, : len(instances)] = ~(np.array(instances) << KIND_BITS)
     if wraps_instances:

@@ -1,8 +1,8 @@
-"""The kernels that make wide nodes of a binary tree, at the least cost (Ylitie, Karras and Laine 2017).
+"""Collapses a binary BVH into the wide one of least SAH cost, by dynamic programming (Ylitie, Karras and Laine 2017).
 
-A fork can be one child of a wide node, as a leaf or as a node of its own, or it can hand several of that node's
-columns on to its own children. `Fork.shares` has four bits for each number of columns that it may be given, which say
-how many of them go to its left child, or are 0 if it takes just one.
+A wide node has a column for each child. A subtree of the binary BVH takes one column, as a leaf or as a node of its
+own, or shares several between its two children. `BinaryNode.splits` has four bits for each number of columns that it
+may be given, which say how many of them go to its left child, or are 0 if it takes just one.
 """
 
 from pellucid.accel.binned_sah import BinaryNode, Box, empty_box, enclose
@@ -16,7 +16,7 @@ NODES, LEAVES = 0, 1  # The totals.
 
 
 class Assignment(Record):
-    """A fork, and how many columns it is given."""
+    """A subtree, and how many columns it is given."""
 
     subtree: int
     columns: int
@@ -25,10 +25,10 @@ class Assignment(Record):
 class CollapseJob(Record):
     boxes: Table[Box]
     subtrees: Buffer[BinaryNode]
-    costs: Buffer[float]  # For each fork, with each number of columns.
-    sources: Buffer[int]  # The fork of each node.
+    costs: Buffer[float]  # For each subtree, with each number of columns.
+    sources: Buffer[int]  # The subtree that each wide node is made from.
     links: Buffer[int]  # `width` for each node.
-    order: Buffer[int]  # The item in each slot of the packs, or -1.
+    order: Buffer[int]  # The triangle in each slot of the leaves, or -1.
     leaf_boxes: Buffer[Box]
     totals: Buffer[int]
     subtree_count: int
@@ -43,7 +43,7 @@ def is_leaf(job: CollapseJob, subtree: BinaryNode) -> bool:
 
 
 def compute_costs(job: CollapseJob, index: int) -> None:
-    """Finds a fork's costs and shares from its children's. A visit to a node or to a pack costs its area."""
+    """Finds a subtree's costs and splits from its children's. A visit to a node or to a leaf costs its area."""
     subtree, costs = job.subtrees[index], advance(job.costs, index * job.width)
     single_cost = subtree.area
     if subtree.left != 0:
@@ -65,7 +65,7 @@ def compute_costs(job: CollapseJob, index: int) -> None:
 
 
 def link_to(job: CollapseJob, index: int, parent: int) -> int:
-    """Makes a leaf or a node of a fork."""
+    """Makes a subtree into a leaf or a wide node, and returns the link to it."""
     subtree = job.subtrees[index]
     if not is_leaf(job, subtree) or (job.wraps_instances and index != parent):
         job.sources[job.totals[NODES]] = index
@@ -106,7 +106,7 @@ def fill_node(job: CollapseJob, node: int, level: int) -> None:
 
 
 def collapse(job: CollapseJob, work: Work) -> None:
-    """Lists the nodes level by level, with the roots first. It has one item, being quick beside the cutting."""
+    """Lists the wide nodes breadth first. It runs on one thread, being quick beside the binary build."""
     for _ in work:
         for done in range(job.subtree_count):
             compute_costs(job, job.subtree_count - 1 - done)

@@ -1,4 +1,4 @@
-"""The kernels that fill a tree with its geometry. Running them again refits it."""
+"""Fills a BVH's leaves with triangles, and bounds its nodes. Running these kernels again refits it."""
 
 from pellucid.accel.binned_sah import Box, empty_box, enclose
 from pellucid.accel.collapse import NO_CHILD
@@ -23,7 +23,7 @@ class TriangleJob(Record):
 
 class NodeJob(Record):
     links: Table[int]
-    boxes: Table[Box]  # Of each pack, or of each instance.
+    boxes: Table[Box]  # Of each leaf, or of each instance.
     nodes: Buffer[float]
     node_boxes: Buffer[Box]
     count: int
@@ -35,7 +35,7 @@ def corners(job: TriangleJob, face: int) -> tuple[int, int, int]:
 
 
 def fill_leaves(job: TriangleJob, work: Work) -> None:
-    """Writes each pack's triangles, their faces, and its box. Spare columns hold triangles of no area."""
+    """Writes each leaf's triangles, their shading data, and its box. Spare columns hold degenerate triangles."""
     size = job.leaf_width
     for leaf in work:
         box = empty_box()
@@ -70,7 +70,7 @@ def child_box(job: NodeJob, link: int) -> Box:
 
 
 def bound_nodes(job: NodeJob, work: Work) -> None:
-    """Bounds all the nodes, the last first, since a node's children come after it. It has one item."""
+    """Bounds the nodes bottom up, on one thread. A node's children come after it in the table."""
     for _ in work:
         for done in range(job.count):
             node, whole = job.count - 1 - done, empty_box()

@@ -10,7 +10,7 @@ from pellucid.backends.device import Device, Memory
 
 DEVICE_TYPES = {"cpu": 1, "cuda": 2}  # kDLCPU and kDLCUDA.
 DEVICE_OFFSET = ctypes.sizeof(ctypes.c_void_p)  # A DLTensor starts with its data pointer, and then its device.
-IN_ORDER = (None, -1, 1)  # Streams that need no wait: the legacy default one, which is ours, or any if asked with -1.
+ORDERED_STREAMS = (None, -1, 1)  # These need no wait: the legacy default stream, which is ours, or any with -1.
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -47,16 +47,16 @@ class DeviceArray:
         """The capsule is of the unversioned kind, which every consumer reads."""
         if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
             raise BufferError("a DeviceArray is only shared where it is: copy or move it after from_dlpack")
-        if stream not in IN_ORDER:
+        if stream not in ORDERED_STREAMS:
             self._device.wait()
         # NumPy describes the memory without touching it, and its deleter lets go of it safely from any thread.
-        capsule = np.asarray(_Span(self._memory, self._start, self.shape, self.dtype)).__dlpack__()
+        capsule = np.asarray(_ArrayInterface(self._memory, self._start, self.shape, self.dtype)).__dlpack__()
         device = (ctypes.c_int32 * 2).from_address(_capsule_pointer(capsule, b"dltensor") + DEVICE_OFFSET)
         device[0], device[1] = self.__dlpack_device__()
         return capsule
 
 
-class _Span:
+class _ArrayInterface:
     """Memory as NumPy's array interface describes it. An array that is made from it keeps it alive."""
 
     def __init__(self, memory: Memory, start: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pellucid.dsl.language import Buffer, Halves, Lanes, T, Table, Work, u32, u64
 
-ON_CHIP = 10  # Items for each thread. More would take memory from the cache.
+ON_CHIP = 10  # Items of shared memory for each GPU thread. More would take memory from the L1 cache.
 
 
 def claim(work: Work) -> int:
@@ -17,9 +17,10 @@ def claim(work: Work) -> int:
 
 
 def claim_together(work: Work, wanted: bool) -> int:
-    """The same, for items of uneven cost. The threads that run in step all come here, and share each run of items.
+    """The same, for items of uneven cost, as persistent threads fetch work (Aila and Laine 2009).
 
-    So they work on neighbours, whose rays visit many of the same nodes. The result means nothing unless it is `wanted`.
+    A whole warp must call it. Its lanes share each chunk of items, so they work on neighbours, whose rays are coherent.
+    The result means nothing unless it is `wanted`.
     """
     count, place, left = count_lanes(wanted), lanes_before(wanted), work.end - work.next
     item = work.next + place
@@ -33,27 +34,27 @@ def claim_together(work: Work, wanted: bool) -> int:
 
 
 def count_lanes(condition: bool) -> int:
-    """In how many of the threads that run in step the condition holds. They must all come here, and so meet again."""
+    """A warp vote: in how many lanes the condition holds. All must call it, which also reconverges them."""
     raise NotImplementedError
 
 
 def count_in_block(condition: bool) -> int:
-    """The same for all the warps that are launched as one block. Each waits here for the others."""
+    """The same over a whole thread block. It is also a barrier."""
     raise NotImplementedError
 
 
 def lanes_before(condition: bool) -> int:
-    """The same, among those of them that come before this thread."""
+    """The same over the warp's lanes before this one."""
     raise NotImplementedError
 
 
 def from_first_lane(value: int) -> int:
-    """The value that the first of them has."""
+    """Broadcasts the value of the warp's first lane."""
     raise NotImplementedError
 
 
 def thread_number() -> int:
-    """This thread's place in the launch. Only a GPU has this."""
+    """This thread's index in the launch. Only a GPU has this."""
     raise NotImplementedError
 
 
@@ -177,17 +178,17 @@ def reverse_bits(x: u32) -> u32:
 
 
 def trailing_zeros(x: int) -> int:
-    """The place of the lowest set bit. `x` must not be 0."""
+    """The index of the lowest set bit. `x` must not be 0."""
     raise NotImplementedError
 
 
 def highest_bit(x: int) -> int:
-    """The place of the highest set bit. `x` must not be 0."""
+    """The index of the highest set bit. `x` must not be 0."""
     raise NotImplementedError
 
 
 def pick_bytes(low: int, high: int, picks: int) -> int:
-    """Four of the eight bytes of two numbers. Each hexadecimal digit of `picks` names one."""
+    """A byte permute, as PTX's `prmt`: each hexadecimal digit of `picks` selects one of two numbers' eight bytes."""
     both, picked = u64(u32(high)) << 32 | u64(u32(low)), 0
     for place in range(4):
         picked |= (int(both >> 8 * (picks >> 4 * place & 7)) & 255) << 8 * place

@@ -146,9 +146,9 @@ class Work(Record):
     """The items of a launch that are left for this thread. Kernels loop over it, or `claim` them one by one."""
 
     counter: Buffer[int]  # Of the items that any thread has taken.
-    chunk: int  # How many are taken from it at a time.
-    count: int
-    next: int
+    chunk: int  # How many a thread or a warp takes at a time.
+    count: int  # The end of the launch's items.
+    next: int  # With `end`, what is left of the current chunk.
     end: int
 
     if TYPE_CHECKING:

@@ -238,7 +238,7 @@ class Renderer:
         self._uploaded = revision, stage
 
     def _shot(self, settings: Settings, cameras: CameraTable) -> Shot:
-        """Brings the device up to date with the scene, and settles a frame of it."""
+        """Brings the device up to date with the scene, and gathers all that a frame needs."""
         environment = choose_environment(self._scene_copy, settings)
         exposure = self._exposure(environment)
         self._upload(settings)

@@ -1,4 +1,4 @@
-"""Which vertices and faces belong together, found without a loop over them."""
+"""Mesh connectivity in vectorised NumPy: welding, shared edges and connected components."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ def blocks(count: int) -> list[slice]:
 
 
 def run_starts(sizes: Indices) -> Indices:
-    """Where each run starts, when runs of these sizes lie one after another."""
+    """Exclusive prefix sum: where each run starts, when runs of these sizes lie one after another."""
     return np.cumsum(sizes) - sizes
 
 
@@ -52,7 +52,7 @@ def sum_by_group(groups: Indices, rows: NDArray[np.floating], count: int) -> NDA
 
 
 def connected_groups(count: int, first: NDArray[np.integer], second: NDArray[np.integer]) -> tuple[Indices, Indices]:
-    """`group_keys` for `count` items, where each of `first` is linked to its counterpart in `second`."""
+    """Connected components by union-find, as `group_keys` gives groups. Each of `first` is linked to its `second`."""
     leader = np.arange(count)
     while len(first):
         np.minimum.at(leader, np.maximum(first, second), np.minimum(first, second))

@@ -12,7 +12,7 @@ from pellucid.dsl.language import RECORD_ALIGNMENT, Kernel, Work
 from pellucid.kernel.features import INSTANCES, LIT
 
 ENTRY = "entry"
-# For each thread. Fewer let more threads hide the wait for memory, until shading spills too many.
+# For each thread. Fewer raise occupancy, which hides memory latency, until shading spills too many.
 GPU_REGISTERS, GPU_REGISTERS_IF_INSTANCED, GPU_REGISTERS_IF_LIT = 96, 128, 168
 # Threads. Small blocks waste the fewest registers, but with LIT all that fit on a multiprocessor shade together.
 GPU_BLOCK, GPU_BLOCK_IF_LIT = 64, 384

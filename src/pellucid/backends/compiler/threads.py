@@ -1,4 +1,4 @@
-"""What a GPU's threads know of one another. On a CPU each thread is a warp of one."""
+"""Warp and block intrinsics: votes, shuffles and thread indices. On a CPU each thread is a warp of one."""
 
 from functools import partial
 from typing import Any

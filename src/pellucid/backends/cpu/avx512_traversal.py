@@ -1,10 +1,10 @@
-"""BVH traversal for AVX-512, which can file a node's children and find the nearest with no branch.
+"""Interleaved BVH traversal for AVX-512, which can store a node's children and find the nearest with no branch.
 
-One ray at a time spends most of its cycles on mispredicted branches and on waiting for the next node. So a batch
-of rays takes its steps in turns: all that are at packs, then all that are at nodes.
+One ray at a time spends most of its cycles on mispredicted branches and on cache misses. So a batch of rays takes its
+steps in turns: all that are at leaves, then all that are at nodes.
 
-A search keeps the children that it has yet to visit in a pool of two vectors: their keys, then their links. A key
-is a distance, with its own lane's number in the lowest bits. Lanes whose keys are out of reach are free.
+In place of a sorted stack, a ray keeps the children that it has yet to visit in a pool of two vectors: their keys,
+then their links. A key is a distance, with its lane's number in the lowest bits. Lanes beyond `t_max` are free.
 """
 
 from pellucid.backends.cpu.nodes import intersect_children
@@ -32,17 +32,17 @@ from pellucid.kernel.geometry.bvh import FINISHED, MAX_LEVELS, Bvh, is_instance
 from pellucid.kernel.geometry.traversal import NO_HIT, TraversalState, enter_instance, enter_tree, leave_instance
 
 BATCH_SIZE = 64
-SUSPEND_BELOW = 0.125  # The share of the batch that is put down, to go and shade the hits of the others.
+SUSPEND_BELOW = 0.125  # When only this share of the batch is active, it is suspended so that the rest can be shaded.
 WIDTH = 16
 POOL_SIZE = 2 * WIDTH
-# A pool that overflows is set aside for one that holds only deeper children, so there is at most one for each level.
+# A pool that overflows is spilled for one that holds only deeper children, so there is at most one for each level.
 MAX_POOLS = 2 * MAX_LEVELS + 2
 TRAVERSAL_SCRATCH = BATCH_SIZE * MAX_POOLS * POOL_SIZE * 4  # Bytes.
-EMPTY_KEY = 2**31 - WIDTH  # A key that is out of any reach.
+EMPTY_KEY = 2**31 - WIDTH  # Beyond any `t_max`.
 
 
 class Queue(Record):
-    """Some of a batch's searches, by number."""
+    """The indices of some of a batch's rays."""
 
     items: Buffer[int]
     count: int
@@ -54,7 +54,7 @@ def append_if(queue: Queue, index: int, is_wanted: bool) -> None:
 
 
 def pool_of(scratch: Buffer[u64], index: int, position: int) -> Buffer[int]:
-    """The pool in use is at place 0, and those that were set aside follow. All that are in use lie side by side."""
+    """A ray's pool in use is at position 0, and its spilled ones follow. All that are in use lie side by side."""
     return advance(reinterpret(scratch, int), (position * BATCH_SIZE + index) * POOL_SIZE)
 
 
@@ -78,7 +78,7 @@ def farthest_key(state: TraversalState) -> int:
 
 
 def add_children(state: TraversalState, scratch: Buffer[u64], index: int) -> None:
-    """Puts the children of the search's node that its ray meets in the free lanes of its pool."""
+    """Puts the current node's children that the ray hits in the free lanes of its pool."""
     near, is_hit, links = intersect_children(state)
     pool = pool_of(scratch, index, 0)
     keys = load_lanes(pool, 0)
@@ -91,7 +91,7 @@ def add_children(state: TraversalState, scratch: Buffer[u64], index: int) -> Non
 
 
 def pop_nearest(bvh: Bvh, state: TraversalState, scratch: Buffer[u64], index: int) -> int:
-    """Returns the link of the nearest child that is within reach, and frees its lane."""
+    """Returns the link of the nearest child within `t_max`, or FINISHED, and frees its lane."""
     pool = pool_of(scratch, index, 0)
     while True:
         key = least_lane(load_lanes(pool, 0))

@@ -24,7 +24,7 @@ from pellucid.kernel.geometry import traversal as declared
 
 CACHE_LINE = 64
 MAX_THREADS_PER_CORE = 4
-CHUNKS_PER_THREAD, MAX_CHUNK = 64, 256  # Runs of items are short enough that the threads finish together.
+CHUNKS_PER_THREAD, MAX_CHUNK = 64, 256  # Chunks of items are small enough that the threads finish together.
 WAKING_TIME = 2e-4  # Seconds. A launch that is shorter is done by the caller alone.
 
 _Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int32, ctypes.c_int32)

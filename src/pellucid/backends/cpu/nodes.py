@@ -14,13 +14,13 @@ LINK_ROW = 6
 
 
 def intersect_slabs(nodes: Table[float], near_row: int, inverse: float, near: float, far: float) -> tuple[Lanes, Lanes]:
-    """The distances to both bounds on one axis, as bits. Those order as well, and a GPU compares three at once."""
+    """The ray's t at both planes on one axis, as bits. Compared as integers, those keep their order and are quicker."""
     near_bounds, far_bounds = load_lanes(nodes, near_row), load_lanes(nodes, near_row ^ node_width())
     return bits_of(fma(near_bounds, inverse, near)), bits_of(fma(far_bounds, inverse, far))
 
 
 def intersect_children(state: TraversalState) -> tuple[Lanes, Lanes, Lanes]:
-    """For each child of the search's node, how far along the line its box starts, whether it is met, and its link."""
+    """For each child of the current node: the t at which the ray enters its box, whether it hits it, and its link."""
     nodes, ray, start = state.nodes, state.ray, state.link * (NODE_ROWS * node_width())
     near_x, far_x = intersect_slabs(nodes, start | ray.near_x, ray.inverse.x, ray.near_shift.x, ray.far_shift.x)
     near_y, far_y = intersect_slabs(nodes, start | ray.near_y, ray.inverse.y, ray.near_shift.y, ray.far_shift.y)

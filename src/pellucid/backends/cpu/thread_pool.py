@@ -29,7 +29,7 @@ class ThreadPool:
     def run(
         self, work: Callable[[], None], threads: int, counter: ctypes.c_int32, count: int, pulse: LaunchProgress | None
     ) -> None:
-        """Has so many threads `work` until the counter reaches `count`.
+        """Calls `work` on this many threads, until the counter reaches `count`.
 
         Each wakes two more while items are left, so a short launch does not wait for them all.
         """

@@ -1,4 +1,4 @@
-"""BVH traversal for CPUs: one ray against all the children of a node, or all the triangles of a pack, at once."""
+"""Single-ray BVH traversal for CPUs: each step tests all of a node's children, or all of a leaf's triangles."""
 
 from pellucid.backends.cpu.nodes import LINK_ROW, NODE_ROWS, intersect_children
 from pellucid.dsl.intrinsics import (
@@ -49,7 +49,7 @@ def current_leaf(state: TraversalState) -> Table[float]:
 
 
 def crossed_triangles(state: TraversalState) -> int:
-    """A bit for each triangle of the search's pack that its line passes through."""
+    """A bit for each triangle of the current leaf that the ray's line passes through."""
     leaf = current_leaf(state)
     return mask_bits(
         intersects_triangle(state.ray, corner_lanes(leaf, 0), corner_lanes(leaf, 1), corner_lanes(leaf, 2))
@@ -57,7 +57,7 @@ def crossed_triangles(state: TraversalState) -> int:
 
 
 def triangles_in_range(state: TraversalState, distances: Buffer[float]) -> int:
-    """Finds the distance to the plane of each triangle of the search's pack. Gives a bit for each within reach."""
+    """Stores the t at each triangle's plane in the current leaf. Returns a bit for each between 0 and `t_max`."""
     leaf = current_leaf(state)
     along = distance_to_plane(state.ray, corner_lanes(leaf, 0), corner_lanes(leaf, 1), corner_lanes(leaf, 2))
     store_lanes(distances, 0, along)
@@ -72,7 +72,7 @@ def record_hits(bvh: Bvh, state: TraversalState, mask: int, distances: Buffer[fl
 
 
 def descend(state: TraversalState, links: Buffer[int], distances: Buffer[float]) -> bool:
-    """Goes on to a node's nearest child, and stacks the others with the nearest on top. Returns whether it met any."""
+    """Moves to the nearest child that is hit, and pushes the others, the nearest on top. False if none is hit."""
     near, is_hit, _ = intersect_children(state)
     mask, children = mask_bits(is_hit), advance(state.nodes, (state.link * NODE_ROWS + LINK_ROW) * node_width())
     if mask == 0:
@@ -127,7 +127,7 @@ def intersect(bvh: Bvh, origin: Vec3, direction: Vec3, t_max: float, any_hit: bo
 
 
 def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], scratch: Buffer[u64]) -> None:
-    """See `kernel.geometry.traversal.intersect_batch`. It takes each search to its end."""
+    """See `kernel.geometry.traversal.intersect_batch`. It runs each traversal to its end."""
     for index in range(batch_size()):
         state = traversals[index]
         if state.link != FINISHED:

@@ -32,7 +32,7 @@ MAX_JOB_SIZE = 4096  # Bytes. A kernel's arguments can take no more.
 
 
 def claim_grid_stride(work: Work) -> int:
-    """Items are dealt round the threads, since light ones would spend most of their time waiting for a counter."""
+    """A grid-stride loop. Cheap items would spend most of their time waiting for a shared counter."""
     item = work.next + thread_number()
     work.next += thread_count()
     return item if item < work.count else -1

@@ -44,7 +44,7 @@ def corner_of(octant: int) -> Vec3:
 
 
 def assign_octants(columns: Buffer[int], offsets: Buffer[Vec3]) -> None:
-    """Swaps the columns in two places for as long as that puts their offsets nearer to those corners."""
+    """Swaps pairs of children for as long as that brings their centres nearer to their octants' corners."""
     for _ in range(MAX_PASSES):
         has_swapped = False
         for octant in range(1, WIDTH):
@@ -76,7 +76,7 @@ def put_child(node: Node, octant: int, link: int, box: Box) -> None:
 
 
 def write_compressed(job: NodeJob, work: Work) -> None:
-    """Writes each node. Its nodes have numbers in a row, as have its packs, and only the nodes need an order."""
+    """Writes each node. Its child nodes are consecutive, as are its leaves, and only the nodes need an order."""
     columns, offsets = local(int, WIDTH), local(Vec3, WIDTH)
     for index in work:
         links, whole = advance(job.links, index * WIDTH), job.node_boxes[index]

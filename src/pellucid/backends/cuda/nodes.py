@@ -1,10 +1,10 @@
-"""The GPU's BVH nodes, which hold eight children in 80 bytes, and the test of a ray against them.
+"""The GPU's compressed wide BVH nodes, which hold eight children in 80 bytes, and the test of a ray against them.
 
-As in Ylitie, Karras and Laine (2017), bounds are bytes on a grid over the node, and a child's place says in which
-corner it lies, so the signs of a ray's direction put the children in order. Here the bounds are also tested in
-pairs, as 16-bit floats. That is precise enough once the ray has been moved up to the node.
+As in Ylitie, Karras and Laine (2017), bounds are quantized to bytes on a grid over the node, and children are stored
+by octant, so the signs of a ray's direction put them in order. Here the bounds are also tested in pairs, as 16-bit
+floats. That is precise enough once the ray's origin has been advanced to the node.
 
-A group is some of a node's children, with four bits for each place: PRESENT, and the child's number after the first.
+A group is a mask of a node's children, with four bits for each octant: PRESENT, and the child's offset from the first.
 """
 
 from math import copysign
@@ -30,14 +30,14 @@ from pellucid.dsl.language import Halves, Record, Table, Vec3
 from pellucid.kernel.geometry.bvh import BOX_PADDING
 from pellucid.kernel.math.functions import dot, max_component
 
-WIDTH = 8  # Bits 0, 1 and 2 of a place are set for the high side on x, y and z.
+WIDTH = 8  # Bits 0, 1 and 2 of an octant are set for the high side on x, y and z.
 GRID_STEPS = 255.0  # Of the grid, on its longest side.
 PRESENT = 8
 ALL_PRESENT = 0x88888888 - 2**32
 LOW_FOURS = 0x0F0F0F0F
 
-# A byte that is read as a half is so many of the least denormal. Slopes make up some of that, and leave room for
-# a direction whose components differ by FLATTEST.
+# A byte that is read as a half is a multiple of the least denormal. Scaling the slopes makes up for some of that, and
+# leaves room for a direction whose components differ by MIN_DIRECTION_RATIO.
 BYTE_UNIT, SLOPE_SCALE, MIN_DIRECTION_RATIO = 2.0**-24, 16.0, 1 / 4000
 ROUNDING = 0.6  # In steps. Rounding to halves and raising flat slopes move a ray by less.
 LOW_BYTES, HIGH_BYTES = 0x4140, 0x4342  # For `pick_bytes`, to make halves of two bytes.
@@ -47,7 +47,7 @@ Offsets = tuple[Halves, Halves]  # What is added on one axis to the near bounds,
 
 
 class Bounds(Record):
-    """The children on one axis. Each number has the low bounds of two places, and then their high bounds."""
+    """The children's bounds on one axis. Each number has the low bounds of two octants, and then their high ones."""
 
     at_0_2: int
     at_4_6: int
@@ -56,9 +56,9 @@ class Bounds(Record):
 
 
 class Node(Record):
-    """In the top level, one with a `scale` of 0 only stands for the instance in `first_node`.
+    """A node. In the TLAS, one with a `scale` of 0 is only a link to the instance in `first_node`.
 
-    Nearly every ray enters the first instance, so a copy of its root stands for that, with the scale negated.
+    Nearly every ray enters instance 0, so a copy of its root stands for that, with the scale negated.
     """
 
     shift: Vec3  # With `scale`, takes a point to the grid.
@@ -73,7 +73,7 @@ class Node(Record):
 
 
 class Axis(Record):
-    """How a ray crosses the planes of one axis."""
+    """A ray's inverse direction on one axis, scaled to the grid."""
 
     slopes: Halves
     slope: float  # The same for a whole step.
@@ -81,7 +81,7 @@ class Axis(Record):
 
 
 class QuantizedRay(Record):
-    """What is the same for a ray at each node of one tree."""
+    """What the node test precomputes for a ray in one tree."""
 
     x: Axis
     y: Axis
@@ -129,7 +129,7 @@ def slab_distances(axis: Axis, bounds: int, offsets: Offsets) -> tuple[Halves, H
 def overlaps(
     quantized: QuantizedRay, offsets: tuple[Offsets, Offsets, Offsets], t_max: Halves, x: int, y: int, z: int
 ) -> Halves:
-    """How far a ray goes in each of two boxes. It is negative for one that it misses."""
+    """The slab test for two boxes: the length of the ray within each, which is negative for a miss."""
     along_x, along_y, along_z = offsets
     near_x, far_x = slab_distances(quantized.x, x, along_x)
     near_y, far_y = slab_distances(quantized.y, y, along_y)
@@ -149,7 +149,7 @@ def node_at(nodes: Table[float], index: int) -> Node:
 def intersect_children(
     node: Node, quantized: QuantizedRay, origin: Vec3, direction: Vec3, t_max: float
 ) -> tuple[int, int]:
-    """The groups of the nodes and of the packs that a ray meets. `take` gives the nodes about nearest first."""
+    """The groups of the child nodes and of the leaves that a ray hits. The nodes pop about nearest first."""
     start = fma(origin, node.scale, node.shift)
     ahead = max(quantized.lead - dot(start, direction) * quantized.inverse_square, 0.0)
     start, padding = fma(direction, ahead, start), fma(quantized.padding, node.scale, ROUNDING)
@@ -183,6 +183,6 @@ def has_any(group: int) -> bool:
 
 
 def pop_child(group: int) -> tuple[int, int]:
-    """The number of the child in a group's highest place, and the group without it."""
+    """The offset of the child in a group's highest octant, and the group without it."""
     bit = highest_bit(group & ALL_PRESENT)
     return group >> bit - 3 & PRESENT - 1, group ^ 1 << bit

@@ -1,6 +1,7 @@
-"""BVH traversal for GPUs: compact nodes and pairs of triangles, in short steps that a warp's threads take together.
+"""BVH traversal for GPUs, over compressed nodes and pairs of triangles, in short steps that a warp takes together.
 
-A search goes on through the nodes while the packs that it has met wait, so that many threads test theirs at once.
+It is speculative, as in Aila and Laine (2009): a ray postpones the leaves that it hits and goes on through the nodes,
+so that many lanes test their triangles at once.
 """
 
 from pellucid.backends.cuda.nodes import QuantizedRay, has_any, intersect_children, node_at, pop_child, quantize_ray
@@ -31,17 +32,15 @@ from pellucid.kernel.geometry.traversal import (
     switch_instance,
 )
 
-SAVED_ENTRIES = 2  # Entries at the start of the stack, for the packs of a search that is put down.
+SAVED_ENTRIES = 2  # Entries at the start of the stack, for the postponed leaves of a suspended traversal.
 STACK_SIZE = SAVED_ENTRIES + 2 * MAX_LEVELS
 TRAVERSAL_SCRATCH = STACK_SIZE * 8  # Bytes.
-EXHAUSTED = -1  # In place of a link, when the tree in hand has no more nodes.
+EXHAUSTED = -1  # In place of a link, when the current tree has no more nodes.
 
-# Rays differ so much in length that a warp which waited for its last would be idle most of the time.
-SUSPEND_BELOW, SUSPEND_BELOW_IF_LIT = (
-    0.27,
-    0.17,
-)  # The share of its searches that it puts down, to shade the hits of the others.
-LEAF_QUORUM = 0.625  # The share of its searches that must have packs for a warp to test triangles.
+# Rays differ so much in length that a warp which waited for its last would be idle most of the time. So when only
+# this share of its rays is active, it suspends them, and shades the hits of the others.
+SUSPEND_BELOW, SUSPEND_BELOW_IF_LIT = 0.27, 0.17
+LEAF_QUORUM = 0.625  # The share of its active rays that must have leaves for a warp to test triangles.
 
 
 class ChildGroup(Record):
@@ -76,7 +75,7 @@ def overflow(stack: Buffer[u64], index: int) -> Buffer[int]:
 
 
 def next_node(state: TraversalState, stack: Buffer[u64], nodes: ChildGroup) -> None:
-    """Picks the next node from these or else from the stack, and stacks the rest."""
+    """Takes the next node from this group or else from the stack, and pushes the rest of the group."""
     if not has_any(nodes.children) and state.top > state.bottom:
         state.top -= 1
         assign(nodes, load_group(stack, SAVED_ENTRIES + state.top))
@@ -98,7 +97,7 @@ def advance_leaves(leaves: PendingLeaves) -> None:
 def visit_node(
     bvh: Bvh, state: TraversalState, stack: Buffer[u64], quantized: QuantizedRay, leaves: PendingLeaves
 ) -> None:
-    """Visits the search's node if there is room for its packs. Or it enters an instance, or leaves a spent one."""
+    """Tests the current node, if there is room to postpone its leaves, or enters the instance that it stands for."""
     if state.link >= 0 and not has_any(leaves.queued.children):
         node, ray = node_at(state.nodes, state.link), state.ray
         is_merged, node.scale = uses(INSTANCES) and node.scale < 0.0, abs(node.scale)
@@ -121,7 +120,7 @@ def switch_tree(bvh: Bvh, state: TraversalState, quantized: QuantizedRay, instan
 def end_tree(
     bvh: Bvh, state: TraversalState, stack: Buffer[u64], quantized: QuantizedRay, leaves: PendingLeaves
 ) -> None:
-    """If nothing is left of the tree in hand, goes back to the top level or ends the search."""
+    """If nothing is left of the current tree, goes back to the TLAS or ends the traversal."""
     if state.link == EXHAUSTED and not has_any(leaves.current.children):
         state.link = FINISHED
         if uses(INSTANCES) and state.top > 0 and state.t_max >= 0.0:
@@ -131,7 +130,7 @@ def end_tree(
 
 
 def two_rows(leaf: Table[float], row: int, is_second: bool) -> tuple[float, float]:
-    """Two numbers of one triangle in a pack of two."""
+    """Two numbers of one triangle in a leaf of two."""
     four = load_lanes(leaf, 2 * row)
     return select(is_second, lane(four, 1), lane(four, 0)), select(is_second, lane(four, 3), lane(four, 2))
 
@@ -157,7 +156,7 @@ def is_crossed(state: TraversalState, a: Vec3, b: Vec3, c: Vec3) -> int:
 
 
 def visit_leaf(bvh: Bvh, state: TraversalState, leaves: PendingLeaves) -> None:
-    """Tests the two triangles of the next pack."""
+    """Tests the two triangles of the next postponed leaf."""
     number, leaves.current.children = pop_child(leaves.current.children)
     slot = 2 * (leaves.current.first + number)
     (a, b, c), (d, e, f) = corners_in_pair(state.leaves, slot), corners_in_pair(state.leaves, slot + 1)

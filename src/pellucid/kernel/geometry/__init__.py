@@ -1,1 +1,1 @@
-"""The BVH's layout, ray intersection, and the steps of traversal."""
+"""The BVH's tables, ray-triangle intersection, and the steps of traversal that back ends share."""

@@ -1,9 +1,10 @@
-"""The BVH's layout.
+"""The two-level BVH, as far as all back ends share it. The format of a node is each back end's own.
 
-A node is `NODE_ROWS` rows of `node_width()` numbers, one column for each child: the low and the high bound on x,
-on y and on z, then the link to the child. A pack of triangles is `PACK_ROWS` rows of `leaf_width()` numbers: nine
-coordinates and the face's number. A triangle's slot is its pack times the width, plus its column.
-A GPU has the nodes of `backends.cuda.nodes` instead.
+- A link refers to a child, as Embree's `NodeRef` does: a node, a leaf or an instance.
+- A leaf is a structure of arrays, with a column for each triangle: `LEAF_ROWS` rows of `leaf_width()` numbers, which
+  are nine coordinates and then the triangle's index in its mesh.
+- A slot is a triangle's index in leaf order: its leaf times the width, plus its column.
+- A part is the triangles of one object that have one material, like an Embree geometry.
 """
 
 from pellucid.dsl.intrinsics import advance, bits_of, uses
@@ -11,21 +12,23 @@ from pellucid.dsl.language import Record, Table, Vec3, u32
 from pellucid.kernel.features import INSTANCES
 from pellucid.kernel.math.transform import Affine
 
-LEAF_ROWS = 12  # The last two are unused. They align a GPU's packs.
+LEAF_ROWS = 12  # The last two are unused. They align the leaves for vector loads.
 FACE_ROW = 9
 
-# A link of 0 or more is a node. Otherwise its complement holds a pack or an instance and, in its lowest bit, which.
+# A link of 0 or more is a node. Otherwise its complement holds a leaf or an instance and, in its lowest bit, which.
 KIND_BITS, LEAF = 1, 1
 FINISHED = -(2**31)
 
 MAX_LEVELS = 20  # Of one tree. The builder holds to it, which bounds the stack.
-BOX_PADDING = 2.0**-21  # Of a coordinate's size. No rounding then lets a ray miss the box of a triangle it hits.
+BOX_PADDING = (
+    2.0**-21
+)  # Relative. It keeps the box test conservative under rounding, for the reason that Ize (2013) gives.
 
 
 class Face(Record):
     """What shading needs of the triangle in a slot. It is small because reading it mostly misses the cache."""
 
-    normal_a: u32  # As `normals.packed_normal` gives it.
+    normal_a: u32  # Octahedral, as `kernel.math.octahedral.packed_normal` gives it.
     normal_b: u32
     normal_c: u32
     part: int
@@ -45,7 +48,7 @@ class Vertex(Record):
 
 
 class Instance(Record):
-    """A placed mesh with its tree. Objects that stand still are merged into the first."""
+    """A BLAS with its transform. Static objects are merged into instance 0."""
 
     to_mesh: Affine
     to_world: Affine
@@ -60,7 +63,7 @@ class Instance(Record):
 
 
 class Bvh(Record):
-    """Both levels of the tree. `nodes` is the top level or, without INSTANCES, the tree of the only instance."""
+    """Both levels of the tree. `nodes` is the TLAS or, without INSTANCES, the BLAS of the only instance."""
 
     nodes: Table[float]
     leaves: Table[float]
@@ -75,12 +78,12 @@ def node_width() -> int:
 
 
 def leaf_width() -> int:
-    """How many triangles a pack has. The back end supplies it."""
+    """How many triangles a leaf has. The back end supplies it."""
     raise NotImplementedError
 
 
 def is_placed(instance: int) -> bool:
-    """Whether an instance has a space of its own. The first is in world space."""
+    """Whether an instance has a transform. Instance 0 is in world space."""
     return uses(INSTANCES) and instance > 0
 
 
@@ -90,12 +93,12 @@ def is_instance(link: int) -> bool:
 
 
 def slot_start(slot: int) -> int:
-    """Where a triangle's first row is in the packs."""
+    """Where a triangle's first row is in the leaves."""
     return slot // leaf_width() * (leaf_width() * LEAF_ROWS) + slot % leaf_width()
 
 
 def corners_of(leaves: Table[float], slot: int) -> tuple[Vec3, Vec3, Vec3]:
-    """A triangle in the space of its mesh."""
+    """A triangle's vertices, in object space. A back end may bind a version that suits its loads."""
     rows, step = advance(leaves, slot_start(slot)), leaf_width()
     return (
         Vec3(rows[0], rows[step], rows[2 * step]),
@@ -105,6 +108,7 @@ def corners_of(leaves: Table[float], slot: int) -> tuple[Vec3, Vec3, Vec3]:
 
 
 def face_of(instance: Instance, slot: int) -> int:
+    """The index of a slot's triangle in `Instance.indices`."""
     return bits_of(advance(instance.packs, slot_start(slot))[FACE_ROW * leaf_width()])
 
 

@@ -1,4 +1,4 @@
-"""The tests of a ray against boxes and triangles, for one of them or for several at once."""
+"""Ray-triangle intersection, for one triangle or for a vector of them."""
 
 from math import copysign
 
@@ -9,16 +9,16 @@ from pellucid.kernel.math.functions import cross, max_component, product_differe
 
 
 class TraversalRay(Record):
-    """A ray in the space of one mesh, made ready for the tests."""
+    """A ray in object space, with what the box and triangle tests precompute, as in Embree's `TravRay`."""
 
     origin: Vec3
     direction: Vec3
     inverse: Vec3
-    near_shift: Vec3
+    near_shift: Vec3  # With `inverse`, takes a plane's coordinate to its t in one multiply-add.
     far_shift: Vec3
-    across: Vec3
+    across: Vec3  # With `up`, the axes of the plane that triangles are projected onto.
     up: Vec3
-    near_x: int
+    near_x: int  # Which of a box's six planes the ray enters by on each axis, times the node's width.
     near_y: int
     near_z: int
 
@@ -47,14 +47,14 @@ Point = tuple[Lanes, Lanes, Lanes]  # One corner of a triangle, or of several.
 
 
 def project(ray: TraversalRay, x: Lanes, y: Lanes, z: Lanes) -> tuple[Lanes, Lanes]:
-    """Where a corner lies in a plane across the line, which is at (0, 0)."""
+    """Projects a vertex along the ray onto a plane, in which the ray is at (0, 0)."""
     x, y, z = x - ray.origin.x, y - ray.origin.y, z - ray.origin.z
     across, up = ray.across, ray.up
     return fma(x, across.x, fma(y, across.y, z * across.z)), fma(x, up.x, fma(y, up.y, z * up.z))
 
 
 def intersects_triangle(ray: TraversalRay, a: Point, b: Point, c: Point) -> Lanes:
-    """Whether the line passes through a triangle, its edges included.
+    """Whether the ray's line passes through a triangle, its edges included. `distance_to_plane` says where.
 
     This is watertight for the reason that Woop, Benthin and Wald give (2013): a corner lands on the same point
     for each triangle that has it, and comparing two rounded products can make a tie but never reverse an order.
@@ -69,7 +69,7 @@ def intersects_triangle(ray: TraversalRay, a: Point, b: Point, c: Point) -> Lane
 
 
 def distance_to_plane(ray: TraversalRay, a: Point, b: Point, c: Point) -> Lanes:
-    """How far along the line a triangle's plane is. It is not a number where the two are parallel."""
+    """The ray's parameter t at a triangle's plane. It is not finite where the two are parallel."""
     (ax, ay, az), (bx, by, bz), (cx, cy, cz) = a, b, c
     ux, uy, uz, vx, vy, vz = bx - ax, by - ay, bz - az, cx - ax, cy - ay, cz - az
     # With plain products, a sliver's plane would tilt so far that rays which leave it would hit it again.

@@ -1,4 +1,4 @@
-"""A ray's search through the BVH: its state, and the steps that each back end's traversal is made of."""
+"""BVH traversal: a ray's state, and the steps that each back end's traversal is made of."""
 
 from pellucid.dsl.intrinsics import prefetch, uses
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, u64
@@ -12,7 +12,10 @@ NO_HIT = -1
 
 
 class Hit(Record):
-    """The nearest triangle on a ray, and its twin: the next one, if that is nearly as near."""
+    """The closest hit, and its twin: a second hit so close behind that the two may be one interface.
+
+    A drink that touches its glass has such coincident faces, and a ray must cross both at once.
+    """
 
     distance: float
     slot: int
@@ -23,7 +26,7 @@ class Hit(Record):
 
 
 class TraversalState(Record):
-    """A traversal that can be put down and taken up again. It is over when `link` is FINISHED."""
+    """A traversal that can be suspended and resumed. It is over when `link`, the next child to visit, is FINISHED."""
 
     ray: TraversalRay
     hit: Hit
@@ -34,13 +37,13 @@ class TraversalState(Record):
     nodes: Table[float]
     leaves: Table[float]
     top: int  # Of its stack.
-    bottom: int  # Of the part of the stack that belongs to the tree that it is in.
-    instance: int  # That it is in, or NO_HIT.
+    bottom: int  # Where the current instance's part of the stack starts.
+    instance: int  # The current one, or NO_HIT in the TLAS.
     any_hit: bool
 
 
 def intersect(bvh: Bvh, origin: Vec3, direction: Vec3, t_max: float, any_hit: bool) -> Hit:
-    """What a ray meets within `t_max`, or with `any_hit` any part that blocks. The back end supplies it."""
+    """The closest hit within `t_max`. With `any_hit`, it stops at the first opaque one. The back end supplies it."""
     raise NotImplementedError
 
 
@@ -50,9 +53,9 @@ def traversal_scratch() -> Buffer[u64]:
 
 
 def intersect_batch(bvh: Bvh, traversals: Buffer[TraversalState], scratch: Buffer[u64]) -> None:
-    """Carries on a thread's batch of searches, until so few are left that it pays to start others.
+    """Resumes a thread's batch of traversals, until so few are active that it pays to shade and start others.
 
-    The threads that run in step must all call it together, with or without a search in hand. The back end supplies it.
+    All the threads of a warp must call it together, active or not. The back end supplies it.
     """
     raise NotImplementedError
 
@@ -63,7 +66,7 @@ def begin_traversal(state: TraversalState, t_max: float) -> None:
 
 
 def enter_tree(bvh: Bvh, state: TraversalState) -> None:
-    """Makes a search ready for the tree of its instance, or for the top level."""
+    """Transforms the ray into the space of its current instance, or leaves it in world space for the TLAS."""
     select_tables(bvh, state)
     origin, direction = state.origin, state.direction
     if is_placed(state.instance):
@@ -80,7 +83,7 @@ def select_tables(bvh: Bvh, state: TraversalState) -> None:
 
 
 def switch_instance(bvh: Bvh, state: TraversalState, instance: int) -> bool:
-    """Returns whether the search's line has changed."""
+    """Moves to an instance's BLAS, or with NO_HIT to the TLAS. Returns whether the ray was transformed."""
     is_same_space = not is_placed(max(instance, state.instance))
     state.instance = instance
     if is_same_space:
@@ -112,7 +115,7 @@ def no_hit(t_max: float) -> Hit:
 
 
 def record_hit(bvh: Bvh, state: TraversalState, distance: float, slot: int) -> None:
-    """Keeps a triangle if it is one of the nearest two, and shortens the search. A reach below 0 ends it."""
+    """Keeps a hit if it is one of the closest two, and lowers `t_max`. A `t_max` below 0 ends the traversal."""
     hit, instance = state.hit, state.instance if uses(INSTANCES) else 0
     is_blocked = state.any_hit and bvh.blocks[part_of(bvh.instances[instance], slot)]
     if is_blocked or distance < hit.distance:

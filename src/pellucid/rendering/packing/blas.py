@@ -1,4 +1,4 @@
-"""Meshes as trees on a device."""
+"""Bottom-level BVHs (BLASes) on a device."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -18,7 +18,7 @@ from pellucid.scene.transforms import Floats
 
 
 class BlasMesh(NamedTuple):
-    """A mesh as it goes into a tree: transformed, and with its slots counted from `first_part`."""
+    """A mesh as it goes into a BLAS: transformed, and with its material slots counted from `first_part`."""
 
     mesh: Mesh
     transform: Floats
@@ -26,7 +26,7 @@ class BlasMesh(NamedTuple):
 
 
 class BlasGroup:
-    """Trees that are built and uploaded together: one for all the pieces if they are `merged`, or else one each."""
+    """BLASes that are built and uploaded together: one for all the members if they are `merged`, or else one each."""
 
     def __init__(
         self, cpu: Cpu, device: Device, members: Sequence[BlasMesh], merged: bool, deforms: bool = False
@@ -41,7 +41,7 @@ class BlasGroup:
         self.buffers.append(device.upload(triangles.indices))
 
     def deform(self, mesh: Mesh) -> None:
-        """Refits a grove that `can_deform` to a mesh with the same triangles."""
+        """Refits a group that `can_deform` to a mesh with the same triangles."""
         self.members = [self.members[0]._replace(mesh=mesh)]
         self.blases.refit(self._triangles())
         for memory, host in zip(self.buffers, self._host_buffers(), strict=False):
@@ -51,7 +51,7 @@ class BlasGroup:
 
     @cached_property
     def slots(self) -> NDArray[np.int32]:
-        """The slot of each face."""
+        """Each triangle's index in leaf order."""
         return self.blases.slots()
 
     @cached_property
@@ -94,7 +94,7 @@ class BlasGroup:
 
 
 class BlasRef(NamedTuple):
-    """Where a mesh's triangles are."""
+    """A mesh's BLAS: its group, and its index among that group's members."""
 
     group: BlasGroup
     member: int

@@ -1,4 +1,4 @@
-"""Decides which objects are merged and which are instances, and keeps their trees on the device."""
+"""Decides which objects are merged and which are instanced, and keeps their BLASes and the TLAS on the device."""
 
 import operator
 from collections import Counter
@@ -31,11 +31,11 @@ EMPTY_MESH = Mesh(np.zeros((1, 3)), np.zeros((1, 3), np.int32))
 class Geometry:
     """The BVH of a changing list of objects.
 
-    Objects are merged into one tree in world space, which is the fastest to trace, unless they share a large mesh.
+    Objects are merged into one BLAS in world space, which is the fastest to trace, unless they share a large mesh.
     One that changes becomes an instance, so that later changes cost little.
 
     Attributes:
-        origin: The point of the world that kernels call zero.
+        origin: The floating origin: the point of the world that kernels call zero, so that float32 stays precise.
         objects: The merged ones, then the instances. The arrays below are in this order.
         transforms, boxes: Of each object, about `origin`.
     """
@@ -57,7 +57,7 @@ class Geometry:
         self._tlas: Memory
 
     def update(self, objects: list[Object]) -> tuple[bool, bool]:
-        """Follows the objects. Returns whether they or their meshes have changed, and whether anything has."""
+        """Takes in their changes. Returns whether the list or a mesh has changed, and whether anything has."""
         meshes, matrices = [each.mesh for each in objects], [each.transform for each in objects]
         is_new = objects != self._scene_objects or meshes != self._meshes
         if not is_new and all(map(operator.is_, matrices, self._matrices)):
@@ -82,7 +82,7 @@ class Geometry:
         return bool(np.abs(centre - self.origin).max() > FAR_FROM_ORIGIN * size)
 
     def home(self, index: int) -> tuple[BlasRef, int]:
-        """Where the triangles of one of `objects` are, and its instance."""
+        """The BLAS of one of `objects`, and the index of its instance."""
         if index < len(self._merged):
             return BlasRef(self._merged_group, index), 0
         return self._blas_of[self.objects[index].mesh], index - len(self._merged) + 1
@@ -127,7 +127,7 @@ class Geometry:
         return True
 
     def _lay_out_instances(self, objects: list[Object], earlier: dict[Object, Mesh]) -> None:
-        """Gives each instance's mesh a tree, and lays out all that does not depend on the transforms."""
+        """Gives each instanced mesh a BLAS, and fills in all that does not depend on the transforms."""
         merged = dict.fromkeys(each for each, _, _ in self._merged)
         instanced = [each for each in dict.fromkeys(objects) if each not in merged]
         self.objects = [*merged, *instanced]
@@ -170,7 +170,7 @@ class Geometry:
             self._blas_of |= {mesh: BlasRef(group, index) for index, mesh in enumerate(meshes)}
 
     def _build_tlas(self) -> None:
-        """Sets the instances' transforms, and builds the top level over them."""
+        """Sets the instances' transforms, and builds the TLAS over them."""
         count = len(self._merged)
         to_world = np.concatenate([IDENTITY[None, :3], self.transforms[count:, :3]])
         to_world[1:, :, 3] += np.einsum("nij,nj->ni", to_world[1:, :, :3], self._centres)
@@ -197,7 +197,7 @@ def _check_extent(objects: Sequence[Object], boxes: Floats) -> None:
 
 
 def _detail_bounds(objects: Sequence[Object]) -> tuple[Floats, float]:
-    """Where the smaller half of the objects are, which need the most precision, and a power of two about as large."""
+    """The centre of the smaller half of the objects, which need the most precision, and their size as a power of 2."""
     sample = objects[:: len(objects) // 32 + 1] or [Object(EMPTY_MESH)]
     boxes = object_boxes(sample)
     smaller = boxes[np.argsort((boxes[:, 1] - boxes[:, 0]).sum(axis=1), kind="stable")[: (len(boxes) + 1) // 2]]

@@ -1,4 +1,4 @@
-"""What packing needs of transforms, flat and mirroring ones included."""
+"""Matrix helpers for packing, which also handle singular and mirroring transforms."""
 
 from typing import Any
 
@@ -44,7 +44,7 @@ def normal_matrix(linear: Floats) -> Floats:
 
 
 def inverted(transforms: Floats) -> tuple[Floats, Floats]:
-    """The inverses of (N, 3, 4) transforms, and the signs of their determinants. Flat ones are thickened in place."""
+    """The inverses of (N, 3, 4) transforms, and their determinants' signs. Singular ones are regularised in place."""
     linear = transforms[:, :, :3]
     cofactors = _cofactors(linear)
     determinants = np.einsum("ni,ni->n", linear[:, 0], cofactors[:, 0])

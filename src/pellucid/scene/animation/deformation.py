@@ -1,4 +1,4 @@
-"""Meshes that bend: morph targets and skins."""
+"""Mesh deformation: morph targets and linear blend skinning."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,7 +15,7 @@ DEFORMED_ATTRIBUTES = ("positions", "normals", "tangents")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Skin:
-    """Ties vertices to nodes.
+    """Binds vertices to joints.
 
     Attributes:
         nodes: (joints,). The node of each joint.
@@ -42,7 +42,7 @@ class Skin:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Deformation:
-    """How the mesh of one node bends.
+    """How the mesh of one node deforms.
 
     Attributes:
         targets: For each of `DEFORMED_ATTRIBUTES` that morphs, its displacements, shape (targets, vertices, 3).
@@ -55,7 +55,7 @@ class Deformation:
     skin: Skin | None
 
     def for_vertices(self, sources: Indices) -> "Deformation":
-        """The same bending, for a mesh whose vertices are copies of these."""
+        """The same deformation, for a mesh whose vertices are copies of these."""
         skin = self.skin and replace(self.skin, joints=self.skin.joints[sources], weights=self.skin.weights[sources])
         return replace(self, targets={name: shifts[:, sources] for name, shifts in self.targets.items()}, skin=skin)
 

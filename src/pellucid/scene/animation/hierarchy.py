@@ -1,4 +1,4 @@
-"""A tree of transforms."""
+"""The scene graph's node hierarchy."""
 
 from dataclasses import dataclass
 

@@ -82,7 +82,7 @@ def merged(tracks: list[Track]) -> tuple[Track, ...]:
 
 
 def _slerp(start: Floats, end: Floats, t: float) -> NDArray[np.floating]:
-    """Turns at a steady rate, the short way round."""
+    """Spherical linear interpolation of quaternions (Shoemake 1985), along the shorter arc."""
     first, last = normalized(start), normalized(end)
     cosine = (first * last).sum(axis=1, keepdims=True)
     half_turns = np.arccos(np.minimum(np.abs(cosine), 1)) / np.pi

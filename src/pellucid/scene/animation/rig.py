@@ -22,10 +22,10 @@ from pellucid.scene.transforms import Floats, compose, moved
 
 @dataclass(eq=False)
 class Attachment:
-    """Something that moves with a node.
+    """An object, light or camera that is parented to a node.
 
     Attributes:
-        shown: What stands for it in the scene now.
+        item: What stands for it in the scene now.
         local: A light or a camera in the node's space. For an object, its transform there if it has one.
     """
 
@@ -36,7 +36,7 @@ class Attachment:
 
 @dataclass(eq=False)
 class Deformer:
-    """The objects of a node whose mesh bends. The mesh that they have when first posed is their shape at rest.
+    """The objects of a node that is skinned or morphed. The mesh that they have when first posed is the rest shape.
 
     Attributes:
         triangles: Those of the mesh whose vertices `deformation` is for.
@@ -100,7 +100,7 @@ class Rig:
 
     @property
     def objects(self) -> list[Object]:
-        """The objects that it moves or bends."""
+        """The objects that it moves or deforms."""
         moved_objects = [attachment.item for attachment in self.attachments if isinstance(attachment.item, Object)]
         return moved_objects + [each for deformer in self.deformers for each in deformer.objects]
 
@@ -123,7 +123,7 @@ class Rig:
         self.world = world
 
     def copied(self, transform: Floats, copies: Mapping[int, Any]) -> "Rig":
-        """A rig for copies of its riders, placed by `transform`. `copies` has each under its original's `id`."""
+        """A rig for copies of what it moves, placed by `transform`. `copies` has each under its original's `id`."""
         attachments = [
             replace(each, item=copies[id(each.item)]) for each in self.attachments if id(each.item) in copies
         ]
@@ -156,7 +156,7 @@ class Rig:
 
 
 def compatible(animations: tuple[Animation, ...]) -> tuple[Animation, ...]:
-    """Those that do not fight an earlier one: all the parts of a machine, but only one of a character's gaits."""
+    """Those that share no target with an earlier one: all of a machine's parts, but one of a character's gaits."""
     chosen: list[Animation] = []
     taken: set[tuple[int, str]] = set()
     for animation in animations:

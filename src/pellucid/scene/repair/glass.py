@@ -1,4 +1,4 @@
-"""Mends the glass of one mesh, since a ray tells entering a solid from leaving it by the winding of its faces."""
+"""Repairs the glass of one mesh, since a ray tells entering a solid from leaving it by the winding of its faces."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -109,7 +109,7 @@ def _inner_walls(triangles: Indices, opposed: Mask, point_count: int) -> Mask:
 
 
 def _unify_winding(surface: _Surface, faces: Indices) -> None:
-    """Makes neighbouring faces agree, by turning those that are in the minority."""
+    """Makes the winding consistent, by flipping the faces that are in the minority."""
     if not len(faces):
         return
     patch, side, _ = patches(surface.triangles[faces])
@@ -155,7 +155,7 @@ def _find_sheets(surface: _Surface, watery: Sequence[bool], up: Floats) -> None:
 
 
 def _orient_outwards(surface: _Surface, faces: Indices) -> None:
-    """Turns inside-out shells, with all that they hold. An inward shell inside an outward one is a bubble."""
+    """Flips inside-out shells, with all that they contain. An inward shell inside an outward one is a bubble."""
     faces = np.concatenate([faces, np.flatnonzero(surface.caps)])
     shells = Shells(surface.points, surface.triangles.take(faces, axis=0))
     volumes = shells.volumes()

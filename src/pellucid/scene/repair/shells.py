@@ -28,7 +28,7 @@ MAX_WINDING_TERMS = 2_000_000  # Points times faces. Past it, lying inside a she
 
 
 class Shells:
-    """The connected parts of a surface. `points` are welded, so that `triangles` meet wherever the surface does."""
+    """The connected components of a surface. `points` are welded, so `triangles` meet wherever the surface does."""
 
     def __init__(self, points: Floats, triangles: Indices) -> None:
         self.points, self.triangles = points, triangles
@@ -105,7 +105,7 @@ def is_watertight(triangles: Indices) -> bool:
 
 
 def patches(triangles: Indices) -> tuple[Indices, Mask, Indices]:
-    """Splits a surface where it branches. Returns each face's patch, its side, and how many faces share its edges.
+    """Splits a surface into manifold patches. Returns each face's patch, its side, and how many faces share its edges.
 
     The faces of a patch that are on the same side are wound the same way.
     """
@@ -125,7 +125,7 @@ def patches(triangles: Indices) -> tuple[Indices, Mask, Indices]:
 
 
 def _winding_numbers(points: Floats, corners: Floats) -> Floats:
-    """How often the faces wrap each point, from their solid angles (Van Oosterom and Strackee, 1983)."""
+    """Each point's generalised winding number, from the faces' solid angles (Van Oosterom and Strackee 1983)."""
     a, b, c = (normalized(corners[:, corner] - points[:, None]) for corner in range(3))
     angles = np.arctan2((a * np.cross(b, c)).sum(axis=2), 1 + (a * b + b * c + c * a).sum(axis=2))
     return angles.sum(axis=1) / (2 * np.pi)

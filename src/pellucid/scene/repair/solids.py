@@ -1,4 +1,4 @@
-"""Gives objects sound meshes for their glass. `repair` finds the faults, once for each mesh."""
+"""Gives objects repaired meshes for their glass. `glass` finds the faults, once for each mesh."""
 
 import warnings
 from collections.abc import Sequence

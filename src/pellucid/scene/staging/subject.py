@@ -20,7 +20,7 @@ BOX_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """A model as a photographer sizes it up.
+    """A model's extent and best viewing angles, for automatic framing.
 
     Attributes:
         points: (3, N) points in the world whose hull holds the model.
