@@ -15,12 +15,16 @@ _unpickled: dict[int, NDArray[Any]] = {}  # The frozen copy of each array that i
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     """The array itself if it is frozen and in C order, or else such a copy."""
-    owner: Any = array
+    flags = array.flags
+    if flags.writeable or not (flags.c_contiguous and _is_in_bytes(array)):
+        return np.ndarray(array.shape, array.dtype, array.tobytes())
+    return array
+
+
+def _is_in_bytes(owner: Any) -> bool:
     while isinstance(owner, np.ndarray) and not owner.flags.writeable:
         owner = owner.base
-    if type(owner.obj if isinstance(owner, memoryview) else owner) is bytes and array.flags.c_contiguous:
-        return array
-    return np.ndarray(array.shape, array.dtype, array.tobytes())
+    return type(owner.obj if isinstance(owner, memoryview) else owner) is bytes
 
 
 class Immutable:
