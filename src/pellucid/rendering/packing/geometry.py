@@ -3,6 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,13 +61,20 @@ class Geometry:
         """Takes in their changes. Returns whether the list or a mesh has changed, and whether anything has."""
         meshes, matrices = [each.mesh for each in objects], [each.transform for each in objects]
         is_new = objects != self._scene_objects or meshes != self._meshes
-        if not is_new and all(map(operator.is_, matrices, self._matrices)):
+        moved = list(compress(range(len(objects)), map(operator.is_not, matrices, self._matrices)))
+        if not (is_new or moved):
             return False, False
         is_new |= self._unmerge_changed(set(objects) if is_new else None)
         if is_new:
             self._lay_out_instances(objects, dict(zip(self._scene_objects or [], self._meshes, strict=True)))
         self._scene_objects, self._meshes, self._matrices = list(objects), meshes, matrices
-        self.transforms = np.array([each.transform for each in self.objects]).reshape(-1, 4, 4)
+        if is_new:
+            places = {each: place for place, each in enumerate(objects)}
+            self._order = np.array([places[each] for each in self.objects], np.intp)
+            self._given = np.array(matrices).reshape(-1, 4, 4)
+        else:
+            self._given[moved] = [matrices[index] for index in moved]
+        self.transforms = self._given[self._order]
         self.transforms[:, :3, 3] -= self.origin
         self.boxes = placed_boxes(self._mesh_bounds, self.transforms)
         _check_extent(self.objects, self.boxes)
@@ -222,7 +230,8 @@ def _redundant(meshes: NDArray[np.intp], transforms: Floats) -> NDArray[np.bool_
     """A mask of the objects that lie exactly on `MAX_COINCIDENT` earlier ones. No BVH could spare a ray those."""
     redundant = np.zeros(len(meshes), bool)
     if len(meshes) > MAX_COINCIDENT:
-        places = np.sort((transforms[:, :3, 3] * (1, 2**0.5, np.pi)).sum(axis=1))
+        x, y, z = transforms[:, :3, 3].T
+        places = np.sort(x + y * 2**0.5 + z * np.pi)
         if (places[MAX_COINCIDENT:] == places[:-MAX_COINCIDENT]).any():  # A quick test, which most scenes fail.
             groups, _ = group_rows(meshes, transforms[:, :3])
             order = np.argsort(groups, kind="stable")
