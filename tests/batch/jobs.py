@@ -1,7 +1,10 @@
 """Small jobs, and ways to look at what they make."""
 
 import json
+import os
 from pathlib import Path
+
+import pytest
 
 SCENE = """
 camera = { eye = [0, 1, 3], target = [0, 0.3, 0] }
@@ -54,3 +57,7 @@ def stamps(output="out"):
     """For the files of each recorded frame, something that changes if it is written again."""
     paths = (Path(output, x["scene"], name) for x in records(output) for view in x["views"] for name in view["files"])
     return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in paths}
+
+
+LOCAL = {"device": "cpu", "workers": 1}
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and signals")

@@ -7,8 +7,8 @@ import pytest
 import pellucid
 from pellucid import Camera, Material, placement, shapes
 from pellucid.viewer import Server, Source, Viewer
+from tests.formats.read.files import write_slider
 from tests.processes import PATIENCE
-from tests.rendering.test_clips import write_slider
 
 MARKUP = "<img src=x onerror=\"document.title='run'\">"
 

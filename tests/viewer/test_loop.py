@@ -20,8 +20,8 @@ from pellucid.viewer.commands import Fly, Look, Orbit, Pan, Zoom
 from pellucid.viewer.navigation import Pose
 from pellucid.viewer.pace import FASTEST, SLOWEST, Pace
 from pellucid.viewer.picking import PATCH_MIDDLE, patch_view
+from tests.formats.read.files import write_slider
 from tests.processes import PATIENCE
-from tests.rendering.test_clips import write_slider
 from tests.viewer.conftest import wait_for
 
 SMALL = {"type": "resize", "width": 48, "height": 32}

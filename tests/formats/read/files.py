@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 import pellucid
+from pellucid.scene.normals import area_vectors
 
 TRIANGLE = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0)], np.float32)
 QUAD = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)], np.float32)
@@ -104,3 +105,29 @@ class Gltf:
 
     def load(self, folder, **options):
         return load_text(folder, {"model.glb": self.glb()}, **options)
+
+
+CORNERS = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
+TETRAHEDRON = CORNERS + "v 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
+
+
+def areas(mesh):
+    return area_vectors(mesh.positions[mesh.triangles])
+
+
+SLIDER = """{"asset": {"version": "2.0"}, "nodes": [{"mesh": 0}],
+ "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "material": 0}]}],
+ "materials": [{"emissiveFactor": [1, 1, 1], "doubleSided": true, "extensions": {"KHR_materials_unlit": {}}}],
+ "animations": [{"samplers": [{"input": 1, "output": 2}],
+                 "channels": [{"sampler": 0, "target": {"node": 0, "path": "translation"}}]}],
+ "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"},
+               {"bufferView": 0, "byteOffset": 36, "componentType": 5126, "count": 2, "type": "SCALAR"},
+               {"bufferView": 0, "byteOffset": 44, "componentType": 5126, "count": 2, "type": "VEC3"}],
+ "bufferViews": [{"buffer": 0, "byteLength": 68}], "buffers": [{"uri": "slider.bin", "byteLength": 68}]}"""
+
+
+def write_slider(folder):
+    """A white triangle that slides four times its width in a second."""
+    np.array([0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 4, 0, 0], "<f4").tofile(folder / "slider.bin")
+    (folder / "slider.gltf").write_text(SLIDER)
+    return folder / "slider.gltf"

@@ -12,9 +12,9 @@ import trimesh
 
 import pellucid
 from pellucid import Notice, PellucidError, shapes
-from tests.formats.read.files import GLASS, QUAD, QUAD_UVS, Gltf, image_bytes, load_text
-from tests.formats.read.test_animation import add_arm
-from tests.formats.read.test_mesh_files import TETRAHEDRON, ply
+from tests.formats.read.files import GLASS, QUAD, QUAD_UVS, TETRAHEDRON, Gltf, image_bytes, load_text
+from tests.formats.read.gltf.test_animation import add_arm
+from tests.formats.read.ply.test_reader import ply
 from tests.formats.read.test_scene_file import SCENE, SIDE_FILES
 
 ROUNDS = int(os.environ.get("PELLUCID_FUZZ_ROUNDS", 150))

@@ -1,14 +1,11 @@
 """TOML scenes, and `pellucid info`."""
 
-import json
-
 import pytest
 from numpy.testing import assert_allclose
 
 from pellucid import Material, SceneError, Settings, SpotLight
-from pellucid.cli import main
 from pellucid.scene.normals import area_vectors
-from tests.formats.read.files import GLASS, image_bytes, load_text, world_positions
+from tests.formats.read.files import image_bytes, load_text, world_positions
 
 SCENE = """
 version = 1
@@ -100,20 +97,3 @@ def test_a_whole_scene(tmp_path, name, text):
 def test_mistakes_are_named(tmp_path, old, new, message):
     with pytest.raises(SceneError, match=message):
         load_text(tmp_path, {"a.toml": SCENE.replace(old, new)} | SIDE_FILES)
-
-
-def test_info(gltf, tmp_path, capsys):
-    node = gltf.add("nodes", mesh=gltf.mesh(material=gltf.add("materials", **GLASS)), name="pane\x1b[31m[red]")
-    gltf.animate(node, "scale", [0, 2], [(1, 1, 1), (2, 2, 2)], name="grow")
-    path = tmp_path / "a.glb"
-    path.write_bytes(gltf.glb())
-    assert main(["info", str(path), "--json"]) == 0
-    facts = json.loads(capsys.readouterr().out)
-    assert (facts["triangles"], facts["objects"][0]["name"]) == (1, "pane\x1b[31m[red]")
-    assert facts["animations"] == [{"name": "grow", "duration": 2}]
-    assert "open sheet" in facts["notices"][0]
-    assert main(["info", str(path)]) == 0
-    text = capsys.readouterr().out
-    assert r"'pane\x1b[31m[red]'" in text
-    assert "open sheet" in text
-    assert "\x1b" not in text

@@ -10,26 +10,10 @@ import pytest
 import pellucid
 from pellucid import Material, placement, shapes
 from pellucid.cli import main
+from tests.formats.read.files import write_slider
 
 QUICK = {"size": (48, 32), "quality": "realtime", "env": 0, "threads": 1, "tonemap": "none"}
 NEEDS_VIDEO = pytest.mark.skipif(not find_spec("av"), reason="needs the video extra")
-
-SLIDER = """{"asset": {"version": "2.0"}, "nodes": [{"mesh": 0}],
- "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "material": 0}]}],
- "materials": [{"emissiveFactor": [1, 1, 1], "doubleSided": true, "extensions": {"KHR_materials_unlit": {}}}],
- "animations": [{"samplers": [{"input": 1, "output": 2}],
-                 "channels": [{"sampler": 0, "target": {"node": 0, "path": "translation"}}]}],
- "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"},
-               {"bufferView": 0, "byteOffset": 36, "componentType": 5126, "count": 2, "type": "SCALAR"},
-               {"bufferView": 0, "byteOffset": 44, "componentType": 5126, "count": 2, "type": "VEC3"}],
- "bufferViews": [{"buffer": 0, "byteLength": 68}], "buffers": [{"uri": "slider.bin", "byteLength": 68}]}"""
-
-
-def write_slider(folder):
-    """A white triangle that slides four times its width in a second."""
-    np.array([0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 4, 0, 0], "<f4").tofile(folder / "slider.bin")
-    (folder / "slider.gltf").write_text(SLIDER)
-    return folder / "slider.gltf"
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import pellucid
 from pellucid import Camera, Material, NextFrame
 from pellucid.batch import run
 from pellucid.batch.shoot import Shoot
-from tests.batch.jobs import SCENE, VARIED, contents, records, write_job
+from tests.batch.jobs import SCENE, contents, records, write_job
 from tests.formats.read.files import TRIANGLE, Gltf
 from tests.processes import PATIENCE
 
@@ -110,36 +110,6 @@ def test_an_animation_is_stepped_through_with_its_motion(device):
     single = pellucid.render(pellucid.load("moving.glb"), motion_step=0.1, **record["settings"])
     assert record["settings"]["time"] == 0.3 and np.abs(single.passes["motion"]).max() > 0.5
     assert_same({"color": frame.color, **frame.passes}, single)
-
-
-@pytest.mark.parametrize(
-    ("top", "rest", "cause"),
-    [
-        ("frams = 3", "", "did you mean 'frames'"),
-        ("frames = 0", "", "frames must be a whole number"),
-        ('format = "gif"', "", "unknown format"),
-        ("previews = 1", "", "true or false"),
-        ("", "qualty = 1", "did you mean 'quality'"),
-        ("", '[views]\ntype = "orbt"', "did you mean 'orbit'"),
-        ("", '[views]\ntype = "path"\neyes = [[0, 0, 1]]', "needs 'targets'"),
-        ("", VARIED.replace("[30, 50]", "[30, 500]"), "fov must be"),
-        ("", '[[vary]]\nobjects = "*"\nmaterial = { ior = [0, 2] }', r"\[\[vary\]\] number 1: .*ior must be"),
-        ("", '[[scenes]]\nfile = "a/Table.glb"', "two scenes are called"),
-        ("", '[[scenes]]\nfile = "a.glb"\nname = "../a"', "cannot be a folder's name"),
-        ("", '[environment]\nchoices = ["absent.hdr"]', "absent.hdr.*no such file"),
-        ("", "[environment]\nchoice = []", "did you mean 'choices'"),
-    ],
-)
-def test_a_bad_job_is_refused_before_anything_is_made(top, rest, cause):
-    with pytest.raises(pellucid.PellucidError, match=cause):
-        run(write_job(top, rest))
-    assert not Path("out").exists()
-
-
-def test_a_job_of_another_version_is_refused():
-    Path("job.toml").write_text("version = 2")
-    with pytest.raises(pellucid.SceneError, match="has version 2"):
-        pellucid.load_job("job.toml")
 
 
 def test_the_example_makes_a_contact_sheet():

@@ -1,13 +1,7 @@
-"""The `pellucid` command."""
+"""`pellucid render` and `pellucid demo`."""
 
-import io
-import os
-import subprocess
-import sys
 import warnings
-from dataclasses import fields
 from pathlib import Path
-from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -16,23 +10,6 @@ from PIL import Image
 import pellucid
 from benchmarks.scenes import glassware, write_glb
 from pellucid.cli import main
-from pellucid.cli.terminal import progress_display
-
-FLAGS = [
-    f"--{each.name.replace('_', '-')}"
-    for kind in (pellucid.Settings, pellucid.LoadOptions)
-    for each in fields(kind)
-    if each.metadata.get("is_flag", True)
-]
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    """The working folder, with a model, a truncated model and an earlier picture."""
-    monkeypatch.chdir(tmp_path)
-    Path("cut.glb").write_bytes(write_glb(glassware(12), Path("model.glb")).read_bytes()[:-100])
-    Path("old.png").write_bytes(b"old")
-    return tmp_path
 
 
 def replace_renderer(monkeypatch, render):
@@ -92,56 +69,6 @@ def test_ctrl_c_keeps_the_earlier_picture_and_notices_are_plain_lines(capsys, mo
     assert main(["render", "model.glb", "-o", "old.png"]) == 130
     assert capsys.readouterr().err.splitlines() == [r"notice: [red]a\x1b[2J\nb", "Compiling kernels...", "Interrupted"]
     assert Path("old.png").read_bytes() == b"old"
-
-
-def test_a_terminal_gets_a_bar(monkeypatch):
-    class Terminal(io.StringIO):
-        def isatty(self):
-            return True
-
-    monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr(sys, "stderr", terminal := Terminal())
-    with progress_display() as progress:
-        progress("Compiling kernels", None)
-        progress("Rendering", 0.25)
-    assert "Rendering" in terminal.getvalue()
-    assert "25%" in terminal.getvalue()
-
-
-def test_a_log_gets_a_line_each_minute(capsys, monkeypatch):
-    clock = Mock(return_value=0)
-    monkeypatch.setattr("pellucid.cli.terminal.monotonic", clock)
-    with progress_display() as progress:
-        for clock.return_value in range(0, 200, 10):
-            progress("Rendering", clock.return_value / 200)
-    assert capsys.readouterr().err.splitlines() == ["Rendering: 30%", "Rendering: 60%", "Rendering: 90%"]
-
-
-def test_help_and_the_manual_cover_every_flag(capsys):
-    assert main(["render", "--help"]) == 0
-    for text in capsys.readouterr().out, (Path(__file__).parents[2] / "docs/cli.md").read_text(encoding="utf-8"):
-        assert [flag for flag in FLAGS if flag not in text] == []
-        assert "pellucid render vase.glb" in text
-
-
-def info_into(stdout):
-    Path("face.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
-    command = [sys.executable, "-m", "pellucid", "info", "face.obj"]
-    done = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True, check=False)
-    return done.returncode, done.stderr.splitlines()
-
-
-def test_a_reader_may_stop_early():
-    reader, writer = os.pipe()
-    os.close(reader)
-    with os.fdopen(writer, "wb") as pipe:
-        assert info_into(pipe) == (0, [])
-
-
-def test_a_result_that_cannot_be_written_is_one_line():
-    with Path(os.devnull).open("rb") as read_only:
-        status, (line,) = info_into(read_only)
-    assert status == 1 and line.startswith("error: cannot write the result")
 
 
 @pytest.mark.parametrize(("flags", "count"), [("", 1), ("--quality standard", 0)])
