@@ -15,7 +15,6 @@ from pellucid.formats.read.job_file import load_job as load_job
 from pellucid.formats.read.load import load as load
 from pellucid.formats.read.options import LoadOptions as LoadOptions
 from pellucid.formats.write.clips import is_clip as is_clip
-from pellucid.formats.write.output import check_output as check_output
 from pellucid.formats.write.transforms import save_transforms as save_transforms
 from pellucid.rendering.clip.render import ClipStats as ClipStats
 from pellucid.rendering.clip.render import render_clip as render_clip
@@ -30,6 +29,7 @@ from pellucid.rendering.inspector.ray_tree import RayHit as RayHit
 from pellucid.rendering.inspector.ray_tree import RayTree as RayTree
 from pellucid.rendering.inspector.ray_tree import TracedRay as TracedRay
 from pellucid.rendering.next_frame import NextFrame as NextFrame
+from pellucid.rendering.outputs import check_output as check_output
 from pellucid.rendering.renderer import Renderer as Renderer
 from pellucid.rendering.renderer import device_count as device_count
 from pellucid.rendering.renderer import render as render

@@ -43,7 +43,6 @@ def test_demo_needs_no_file():
         ("render model.glb -o old.png --quality best", "realtime, standard or reference"),
         ("render model.glb -o nowhere/new.png", "nowhere"),
         ("render model.glb -o new.gif", ".png"),
-        ("render model.glb -o sky.exr --env ./sky.exr", "environment"),
         ("demo -o old.png --falloff 2", "falloff"),
         ("rendre", "render"),
     ],

@@ -1,37 +1,21 @@
 """The `pellucid` command."""
 
 import signal
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
-from pellucid.cli.terminal import say
+from pellucid.cli.signals import Terminated, deferring_interrupts, terminating_gracefully
+from pellucid.cli.terminal import say_why
 
-INTERRUPTED = 130
+SIGNALLED = 128  # Shells report this plus the signal's number.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command, and returns its exit status."""
     try:
-        with _holding_interrupts():
+        with deferring_interrupts():
             from pellucid.cli.commands import run
-        return run(arguments)
-    except KeyboardInterrupt:
-        say("Interrupted")
-        return INTERRUPTED
-
-
-@contextmanager
-def _holding_interrupts() -> Iterator[None]:
-    """Puts Ctrl-C off until the end. An extension module that is interrupted as it loads reports a broken install."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held = []
-    usual = signal.signal(signal.SIGINT, lambda number, frame: held.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, usual)
-    if held:
-        signal.raise_signal(signal.SIGINT)
+        with terminating_gracefully():
+            return run(arguments)
+    except KeyboardInterrupt as interrupt:
+        say_why("Interrupted", interrupt)
+        return SIGNALLED + (interrupt.number if isinstance(interrupt, Terminated) else signal.SIGINT)

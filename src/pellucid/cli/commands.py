@@ -9,7 +9,7 @@ from pellucid import Notice, PellucidError
 from pellucid.cli.batch import batch
 from pellucid.cli.info import info
 from pellucid.cli.render import demo, render
-from pellucid.cli.terminal import say, show_warning
+from pellucid.cli.terminal import say, say_why, show_warning
 from pellucid.cli.trace import trace
 from pellucid.cli.view import view
 
@@ -58,9 +58,9 @@ def run(arguments: Sequence[str] | None) -> int:
             say(f"error: {error}")
             return MISUSED
         except PellucidError as error:
-            say(f"error: {error}")
+            say_why(f"error: {error}", error)
             return FAILED
-        except MemoryError:
-            say("error: out of memory: try a smaller --size or a simpler scene")
+        except MemoryError as error:
+            say_why("error: out of memory: try a smaller --size or a simpler scene", error)
             return FAILED
     return 0

@@ -65,7 +65,8 @@ def _make(
         with progress_display() as progress:
             progress = progress if "quality" in settings else _advising(progress)
             stats = pellucid.render_clip(build_scene(), output, progress=progress, **clip, **settings)
-        say(f"Wrote {output}: {stats.frames} frames, {stats.seconds:.1f} s on {stats.device}")
+        kept = f" ({stats.kept} kept from before)" if stats.kept else ""
+        say(f"Wrote {output}: {stats.frames} frames{kept}, {stats.seconds:.1f} s on {stats.device}")
     elif clip:
         raise pellucid.SettingsError(f"--{next(iter(clip))} is for a clip: write an .mp4, or pictures like f-####.png")
     else:
@@ -87,12 +88,9 @@ def _advising(progress: Reporter) -> Reporter:
 
 
 def _make_picture(build_scene: Callable[[], pellucid.Scene], output: Path, settings: dict[str, Any]) -> None:
-    # All that can be refused is refused before the long work.
-    env = pellucid.Settings.of(settings).env
-    pellucid.check_output(output)
-    if isinstance(env, Path) and env.resolve() == output.resolve():
-        raise pellucid.OutputError(f"cannot write {str(output)!r}: it is the environment being read")
+    pellucid.check_output(output, **settings)  # Loading may be slow, so most mistakes are caught before it.
     scene = build_scene()
+    pellucid.check_output(output, scene, **settings)
     with progress_display() as progress:
         frame = pellucid.render(scene, progress=progress, **settings)
     _, *beside = frame.save(output)

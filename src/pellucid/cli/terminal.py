@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from time import monotonic
 
@@ -17,6 +17,13 @@ Reporter = Callable[[str, float | None], None]
 def say(message: str) -> None:
     """Prints one plain line. Line breaks and terminal escapes, which a name in a file may hold, are spelt out."""
     print("".join(each if each.isprintable() else repr(each)[1:-1] for each in message), file=sys.stderr)
+
+
+def say_why(message: str, error: BaseException) -> None:
+    """Prints why a command ended, and then the error's notes, such as where the finished frames are."""
+    with suppress(OSError):  # After SIGHUP the terminal is gone.
+        for line in message, *getattr(error, "__notes__", ()):
+            say(line)
 
 
 def show(result: str) -> None:

@@ -35,8 +35,10 @@ def trace(
     chosen = given(settings)
     pellucid.Settings.of(chosen)
     if output:
-        pellucid.check_output(output)
+        pellucid.check_output(output, **chosen)
     loaded = pellucid.load(scene, **given(options))
+    if output:
+        pellucid.check_output(output, loaded, **chosen)
     with progress_display() as progress:
         renderer = pellucid.Renderer(loaded, progress=progress, **chosen)
         tree = renderer.trace(pixel)

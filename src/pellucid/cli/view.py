@@ -1,6 +1,5 @@
 """The command that opens the live viewer."""
 
-import signal
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from cyclopts import Parameter
 
 import pellucid
 from pellucid.cli.flags import LoadFlags, SettingFlags, given
+from pellucid.cli.signals import restore_default_actions
 from pellucid.cli.terminal import say
 
 
@@ -39,7 +39,7 @@ def view(
     changed = {name: value for name, value in given(options).items() if value != getattr(pellucid.LoadOptions, name)}
     with Viewer(loaded, source=Source(scene, changed), **given(settings)) as viewer:
         if can_show_window() if window is None else window:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)  # A toolkit's loop never lets Python see Ctrl-C.
+            restore_default_actions()  # Python's signal handlers never run inside Qt's event loop.
             return show_window(viewer, port)
         with Server(viewer, port) as server, suppress(KeyboardInterrupt):
             say(f"The viewer is at {server.url}")

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pellucid.errors import OutputError
 from pellucid.formats.write import output, pass_files
-from pellucid.formats.write.drafts import replacing
+from pellucid.formats.write.drafts import write_files
 from pellucid.formats.write.previews import preview
 from pellucid.formats.write.tonemap import to_srgb
 from pellucid.rendering.settings import ToneMap
@@ -90,8 +90,7 @@ class Frame(_Pictures):
     def save_pass(self, name: str, path: str | os.PathLike[str]) -> None:
         """Writes one pass: any as `.npy`, flows as `.flo`, and ids or distances in millimetres as 16-bit `.png`."""
         values, write = self._pass(name), pass_files.writer(name, path)
-        with replacing(path) as file:
-            write(values, file)
+        write_files({Path(path): lambda file: write(values, file)})
 
     def _pass(self, name: str) -> NDArray[Any]:
         if name not in self.passes:

@@ -76,20 +76,6 @@ def test_video_is_what_browsers_play_and_keeps_its_colours(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "earlier"), [pytest.param("clip.mp4", "clip.mp4", marks=NEEDS_VIDEO), ("##.png", "00.png")]
-)
-def test_an_interrupted_clip_leaves_nothing_and_loses_nothing(tmp_path, name, earlier):
-    def interrupt(activity, fraction):
-        if fraction and fraction > 0.6:
-            raise KeyboardInterrupt
-
-    (tmp_path / earlier).write_text("earlier")
-    with pytest.raises(KeyboardInterrupt):
-        pellucid.render_clip(two_lamps(), tmp_path / name, turntable=True, fps=1, progress=interrupt, **QUICK)
-    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [(earlier, "earlier")]
-
-
-@pytest.mark.parametrize(
     ("name", "asked", "message"),
     [
         ("a.mp4", {"turntable": False}, "no animation"),
@@ -125,7 +111,7 @@ def test_the_command_writes_a_clip(slider, tmp_path, capsys):
 
 def test_a_numbered_picture_that_cannot_take_its_place_is_an_output_error(tmp_path):
     (tmp_path / "00.depth.png").mkdir()
-    with pytest.raises(pellucid.OutputError, match="##"):
+    with pytest.raises(pellucid.OutputError, match=r"00\.depth\.png.*a folder"):
         pellucid.render_clip(two_lamps(), tmp_path / "##.png", turntable=True, fps=0.2, passes="depth", **QUICK)
 
 

@@ -4,10 +4,10 @@ import io
 import json
 import os
 import zlib
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from pellucid.errors import OutputError
 from pellucid.formats.passes import PASSES
 from pellucid.formats.write import pass_files
-from pellucid.formats.write.drafts import check_writable, replacing
+from pellucid.formats.write.drafts import Encoder, write_files
 from pellucid.formats.write.previews import preview
 
 SAMPLE_COUNT, SAMPLE_BYTES = 61, 2048  # A prime count keeps the samples out of step with the rows.
@@ -101,44 +101,50 @@ LAYERED_WRITERS = {".exr": write_exr, ".npz": write_npz}
 WRITERS = DISPLAY_WRITERS | LAYERED_WRITERS | {".npy": write_npy}
 
 
-def save(picture: Picture, path: str | os.PathLike[str], previews: bool | None = None) -> list[Path]:
-    """Writes the picture in the format that the suffix of `path` names, and beside it what that cannot hold.
+class OutputFile(NamedTuple):
+    """One of the files that a frame is saved to. `name` is that of the pass which it holds or previews."""
 
-    Returns the files. Raises `OutputError`.
-    """
-    write, main = _writer(path), Path(path)
-    files: list[tuple[Path, Callable[[Any, BinaryIO], Any], Any]] = [(main, write, picture)]
+    path: Path
+    kind: Literal["picture", "pass", "preview", "names"]
+    name: str = ""
+
+
+def output_files(path: Path, passes: Collection[str], largest_id: int, previews: bool | None) -> list[OutputFile]:
+    """The picture, and then sidecar files for what its format cannot hold. A bad suffix raises `OutputError`."""
+    write, files = _writer(path), [OutputFile(path, "picture")]
     is_layered = write in LAYERED_WRITERS.values()
-    for name, values in picture.passes.items():
+    for name in passes:
         if not is_layered:
-            beside = main.with_suffix(f".{name}{pass_files.usual_suffix(name, len(picture.names) - 1)}")
-            files.append((beside, pass_files.writer(name, beside), np.asarray(values)))
+            suffix = pass_files.default_suffix(name, largest_id)
+            files.append(OutputFile(path.with_suffix(f".{name}{suffix}"), "pass", name))
         if write in DISPLAY_WRITERS.values() if previews is None else previews:
-            pixels = preview(name, np.asarray(values))
-            files.append((main.with_suffix(f".{name}.preview.png"), pass_files.write_pixels, pixels))
-    if not is_layered and any(PASSES[name].meaning == "id" for name in picture.passes):
-        files.append((main.with_suffix(".names.json"), _write_json, list(picture.names)))
-    # None takes its place until all are written, so that a picture is never left beside the labels of another.
-    with ExitStack() as drafts:
-        for destination, write_content, content in files:
-            file = drafts.enter_context(replacing(destination))
-            write_content(content, file)
-            file.flush()
-    return [destination for destination, _, _ in files]
+            files.append(OutputFile(path.with_suffix(f".{name}.preview.png"), "preview", name))
+    if not is_layered and any(PASSES[name].meaning == "id" for name in passes):
+        files.append(OutputFile(path.with_suffix(".names.json"), "names"))
+    return files
 
 
-def _write_json(content: Any, file: BinaryIO) -> None:
-    file.write(json.dumps(content).encode())
+def save(picture: Picture, path: str | os.PathLike[str], previews: bool | None = None) -> list[Path]:
+    """Writes the picture in the format that the suffix of `path` names, with its sidecars. Returns the files."""
+    files = output_files(Path(path), picture.passes, len(picture.names) - 1, previews)
+    write_files({each.path: _encoder(picture, each) for each in files})
+    return [each.path for each in files]
 
 
-def check_output(path: str | os.PathLike[str]) -> None:
-    """Raises `OutputError` now if a picture could not be saved to `path`. It changes nothing."""
-    _writer(path)
-    check_writable(path)
+def _encoder(picture: Picture, output: OutputFile) -> Encoder:
+    path, kind, name = output
+    if kind == "picture":
+        return partial(_writer(path), picture)
+    if kind == "names":
+        return lambda file: file.write(json.dumps(list(picture.names)).encode())
+    values = np.asarray(picture.passes[name])
+    if kind == "preview":
+        return lambda file: pass_files.write_pixels(preview(name, values), file)
+    return partial(pass_files.writer(name, path), values)
 
 
-def _writer(path: str | os.PathLike[str]) -> Callable[[Picture, BinaryIO], None]:
-    suffix = Path(path).suffix.lower()
+def _writer(path: Path) -> Callable[[Picture, BinaryIO], None]:
+    suffix = path.suffix.lower()
     if suffix not in WRITERS:
-        raise OutputError(f"cannot write {os.fspath(path)!r}: its suffix must be one of {', '.join(WRITERS)}")
+        raise OutputError(f"cannot write {str(path)!r}: its suffix must be one of {', '.join(WRITERS)}")
     return WRITERS[suffix]

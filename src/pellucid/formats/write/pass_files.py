@@ -66,7 +66,7 @@ def writers(name: str) -> dict[str, Writer]:
     return ({} if kind.layered else _OWN_FORMATS.get(kind.meaning, {})) | {".npy": write_array}
 
 
-def usual_suffix(name: str, largest_id: int) -> str:
+def default_suffix(name: str, largest_id: int) -> str:
     """The usual format for a pass of a scene with so many objects."""
     return ".npy" if PASSES[name].meaning == "id" and largest_id > LARGEST_16_BIT else next(iter(writers(name)))
 

@@ -4,11 +4,11 @@ import json
 import math
 import os
 from collections.abc import Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from pellucid.errors import OutputError
-from pellucid.formats.write.drafts import replacing
+from pellucid.formats.write.drafts import write_files
 from pellucid.scene.camera import Camera
 
 Name = str | os.PathLike[str]
@@ -33,8 +33,7 @@ def save_transforms(
     for frame, depth in zip(frames, depths, strict=False):
         frame["depth_file_path"] = PurePath(depth).as_posix()
     document = {"camera_model": "OPENCV", **(lenses[0] if is_shared else {}), "frames": frames}
-    with replacing(path) as file:
-        file.write(json.dumps(document).encode())
+    write_files({Path(path): lambda file: file.write(json.dumps(document).encode())})
 
 
 def _lens(camera: Camera, size: tuple[int, int]) -> dict[str, Any]:

@@ -3,15 +3,19 @@
 import math
 import os
 import time
+from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pellucid.backends.device import COMPILING, Progress
 from pellucid.errors import OutputError, SceneError, SettingsError
-from pellucid.formats.write.clips import is_video, open_clip
+from pellucid.formats.write.clips import ClipWriter, is_video
+from pellucid.rendering.clip.fingerprint import fingerprint
 from pellucid.rendering.clip.scene import ClipScene
 from pellucid.rendering.next_frame import NextFrame
+from pellucid.rendering.outputs import input_files
 from pellucid.rendering.renderer import Renderer
 from pellucid.rendering.settings import Settings
 from pellucid.scene.checks import number
@@ -21,15 +25,18 @@ FPS = 30.0
 TURN_SECONDS = 6.0
 MOST_FRAMES = 1_000_000
 RENDERING_FRAMES = "Rendering frames"
+WRITERS = 3  # Threads that save frames while the next is rendered. A GPU outruns a single one.
+METERING: dict[str, Any] = {"size": (1, 1), "samples": 1, "passes": ()}
 
 
 @dataclass(frozen=True)
 class ClipStats:
-    """How many frames a clip has, the wall time that it took, and where it was rendered."""
+    """A clip's frame count, wall time and device. `kept` counts the frames that an interrupted run had finished."""
 
     frames: int
     seconds: float
     device: str
+    kept: int = 0
 
 
 def render_clip(
@@ -45,6 +52,7 @@ def render_clip(
     """Writes the scene's animation to an `.mp4`, or to numbered pictures such as `frame-####.png`.
 
     Other keywords are those of `Settings`, and `time` is the first frame's. The scene is left in its last pose.
+    Finished frames wait in the folder `OUTPUT.partial`, and after an interruption the same call carries on from them.
 
     Args:
         turntable: Also turns the objects and lights once round, before a camera, stage and environment that stay.
@@ -58,24 +66,31 @@ def render_clip(
     turn = 360 / count if turntable else 0
     if is_video(output) and (checked.transparent or checked.passes):
         raise OutputError("video has no alpha and no passes: write numbered pictures, such as f-####.png")
-    # The writer has a thread of its own, and takes each frame while the next is being rendered.
-    with open_clip(output, count, fps) as append, ThreadPoolExecutor(1) as writer:
-        moving = ClipScene(scene, checked, times[:count], turntable)
+    moving = ClipScene(scene, checked, times[:count], turntable)
+    key = fingerprint(scene, checked, (fps, times, turn))
+    clip = ClipWriter(Path(output), count, fps, checked.passes, len(moving.shown.objects), key)
+    clip.check(input_files(scene, checked))
+    with clip.open():
+        missing = clip.missing()
         renderer = Renderer(moving.shown, progress=progress, **settings | moving.settings())
-        writing: Future[None] | None = None
-        for index, instant in enumerate(times[:count]):
-            coming = None
-            if "motion" in checked.passes:
-                moving.move(times[index + 1], turn * (index + 1))
-                coming = NextFrame.of(moving.shown.objects, moving.settings()["camera"])
-            moving.move(instant, turn * index)
-            frame = renderer.render(progress=_within(progress, index, count), next_frame=coming, **moving.settings())
-            if writing:
-                writing.result()
-            writing = writer.submit(append, frame)
-        if writing:
-            writing.result()
-    return ClipStats(count, time.perf_counter() - started, renderer.device)
+        if missing and missing[0]:  # A renderer meters the exposure in its first frame, so that must be frame 0.
+            renderer.render(progress=_within(progress, count - len(missing), count), **moving.settings() | METERING)
+        writing: deque[Future[None]] = deque()
+        with ThreadPoolExecutor(WRITERS) as writers:
+            for done, index in enumerate(missing, count - len(missing)):
+                coming = None
+                if "motion" in checked.passes:
+                    moving.move(times[index + 1], turn * (index + 1))
+                    coming = NextFrame.of(moving.shown.objects, moving.settings()["camera"])
+                moving.move(times[index], turn * index)
+                frame = renderer.render(progress=_within(progress, done, count), next_frame=coming, **moving.settings())
+                while writing and (len(writing) == WRITERS or writing[0].done()):
+                    writing.popleft().result()
+                writing.append(writers.submit(clip.save, index, frame))
+        for each in writing:
+            each.result()
+        clip.finish(progress or (lambda activity, fraction: None))
+    return ClipStats(count, time.perf_counter() - started, renderer.device, count - len(missing))
 
 
 def _timeline(
@@ -97,7 +112,7 @@ def _timeline(
     return fps, [(start + index / fps) % loop if loop else 0.0 for index in range(count + 1)]
 
 
-def _within(progress: Progress | None, index: int, count: int) -> Progress | None:
+def _within(progress: Progress | None, done: int, count: int) -> Progress | None:
     """Reports one frame's progress as part of the whole clip's."""
     if progress is None:
         return None
@@ -106,6 +121,6 @@ def _within(progress: Progress | None, index: int, count: int) -> Progress | Non
         if activity == COMPILING:
             progress(activity, fraction)
         else:
-            progress(RENDERING_FRAMES, (index + (1.0 if fraction is None else fraction)) / count)
+            progress(RENDERING_FRAMES, (done + (1.0 if fraction is None else fraction)) / count)
 
     return report
