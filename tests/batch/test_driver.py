@@ -2,14 +2,16 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import pellucid
+from pellucid import OutputError
 from pellucid.batch import run
 from pellucid.cli import main
-from tests.batch.jobs import LOCAL, SCENE, VARIED, contents, posix_only, stamps, write_job
+from tests.batch.jobs import LOCAL, SCENE, VARIED, contents, posix_only, records, stamps, write_job
 from tests.processes import PATIENCE
 
 LIMITED_JOB = """
@@ -30,7 +32,8 @@ def test_a_bad_scene_is_named_and_spares_the_others(capsys):
     assert "3 of 9 frames" in said and "scene 'bad'" in said and "not valid TOML" in said and "scene 'absent'" in said
     Path("bad.toml").write_text(SCENE)
     main(command)
-    assert "6 of 9 frames: 3 rendered" in capsys.readouterr().err and before.items() <= stamps().items()
+    said = capsys.readouterr().err
+    assert "6 of 9 frames: 3 rendered" in said and " s on cpu, 3 kept" in said and before.items() <= stamps().items()
 
 
 @posix_only
@@ -79,3 +82,16 @@ def test_a_job_of_another_version_is_refused():
     Path("job.toml").write_text("version = 2")
     with pytest.raises(pellucid.SceneError, match="has version 2"):
         pellucid.load_job("job.toml")
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_second_run_on_one_folder_is_refused(seed):
+    def start_another(activity, fraction):
+        with pytest.raises(OutputError, match="another run is writing there"):
+            run(replace(pellucid.load_job("job.toml"), seed=seed), **LOCAL)
+        attempts.append(fraction)
+
+    attempts = []
+    assert run(write_job(), progress=start_another, **LOCAL).rendered == len(records()) == 3
+    assert attempts[0] == 0 < attempts[-1]
+    assert sorted(each.name for each in Path("out").iterdir()) == ["manifest.jsonl", "table"]

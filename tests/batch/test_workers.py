@@ -3,15 +3,19 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
 import pytest
 
 from pellucid.batch import run
+from pellucid.batch.tasks import Outcome
+from pellucid.batch.workers import LocalWorkers
+from pellucid.guards import locked_folder
 from tests.batch.jobs import LOCAL, contents, posix_only, records, stamps, write_job
 from tests.processes import PATIENCE, started, wait_until
 
@@ -43,7 +47,7 @@ def has_ended(process):
 
 
 @posix_only
-@pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
+@pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT", "SIGTERM"])
 def test_a_killed_worker_is_replaced_and_none_outlives_the_job(ending):
     write_job("frames = 100000")
     with started("pellucid", "batch job.toml --device cpu --workers 1", stderr=subprocess.PIPE) as job:
@@ -56,6 +60,8 @@ def test_a_killed_worker_is_replaced_and_none_outlives_the_job(ending):
         wait_until(lambda: has_ended(worker))
         assert b"Traceback" not in job.stderr.read()
     assert [each["frame"] for each in records()] == list(range(len(records())))
+    with locked_folder(Path("out")):  # It raises if the lock has outlived the job.
+        assert records()
 
 
 def die_while_sending(pipe, gpu, threads):
@@ -92,5 +98,35 @@ def test_a_cluster_survives_a_killed_worker_and_a_killed_job():
         before = stamps()
         summary = run("job.toml", device="cpu", scheduler=address)
     assert summary.kept == len(before) > 0 and summary.rendered > 0 and not summary.failures
+    assert summary.devices == {f"cpu of {socket.gethostname()}": summary.rendered}
     assert contents() == contents("undisturbed") and records() == records("undisturbed")
     assert before.items() <= stamps().items()
+
+
+def report_share(pipe, gpu, threads):
+    """Stands in for a worker on any machine."""
+    pipe.recv()
+    pipe.send(Outcome(notices=[threads], device="cpu" if gpu is None else "cuda"))
+
+
+@pytest.mark.parametrize(
+    ("gpus", "device", "count", "shares"),
+    [
+        (0, "auto", None, [("cpu", 1), ("cpu", 1)]),
+        (2, "cpu", 1, [("cpu", 2)]),
+        (2, "auto", None, [("cuda:0", 1), ("cuda:1", 1)]),
+    ],
+)
+def test_workers_share_the_cpu_quota_and_name_their_devices(monkeypatch, gpus, device, count, shares):
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr("pellucid.batch.workers.device_count", {"cpu": 2, "cuda": gpus}.get)
+    monkeypatch.setattr("pellucid.batch.workers._serve", report_share)
+    with closing(LocalWorkers(count, device, None)) as workers:
+        futures = [workers.submit(None) for _ in range(workers.room())]
+        assert [(each.result().device, *each.result().notices) for each in futures] == shares
+
+
+def test_a_numbered_gpu_gets_one_worker(monkeypatch):
+    monkeypatch.setattr("pellucid.batch.workers.device_count", {"cpu": 8, "cuda": 4}.get)
+    with closing(LocalWorkers(None, "cuda:2", None)) as workers:
+        assert workers.room() == 1

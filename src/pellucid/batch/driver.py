@@ -3,7 +3,7 @@
 import os
 import time
 import warnings
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, contextmanager
@@ -13,10 +13,12 @@ from pathlib import Path
 from uuid import uuid4
 
 from pellucid import DeviceError, Job, Notice, OutputError, SceneError, Settings, SettingsError, load_job
-from pellucid.batch.inputs import file_digest, root_of
+from pellucid.batch.inputs import environment_files, file_digest, root_of
 from pellucid.batch.manifest import Manifest
+from pellucid.batch.overwrites import check_overwrites
 from pellucid.batch.tasks import Outcome, Task, described
 from pellucid.batch.workers import DaskWorkers, LocalWorkers, Workers
+from pellucid.guards import locked_folder
 
 RENDERING, WAITING = "Rendering frames", "Waiting for workers"
 TASK_SECONDS = 2.0  # Long enough to hide the hand-over, and about all that a worker loses when it is killed.
@@ -33,6 +35,7 @@ class Summary:
     Attributes:
         kept: Those that an earlier run had finished.
         failures: One line for each thing that failed.
+        devices: How many frames each device rendered, by a name such as "cpu" or "cuda:1".
     """
 
     folder: Path
@@ -41,6 +44,7 @@ class Summary:
     rendered: int = 0
     seconds: float = 0.0
     failures: list[str] = field(default_factory=list)
+    devices: Counter[str] = field(default_factory=Counter)
 
     @property
     def missing(self) -> int:
@@ -67,24 +71,28 @@ def run(
         workers: How many processes to start. By default, one for each GPU or, with none, for each core.
         scheduler: The address of a Dask scheduler, whose workers are used in place of local ones.
     """
-    started, job = time.perf_counter(), job if isinstance(job, Job) else load_job(job)
+    started, job_files = time.perf_counter(), [] if isinstance(job, Job) else [Path(job)]
+    job = job if isinstance(job, Job) else load_job(job)
     job = job if output is None else replace(job, output=Path(output).absolute())
     given = {name: value for name, value in (("device", device), ("threads", threads)) if value is not None}
     settings = Settings.of(job.settings | given)
     if workers is not None and (scheduler is not None or workers < 1):
         raise SettingsError("workers must be at least 1, and is not for use with a scheduler, which has its own")
-    driver = _Driver(job, settings.device, progress or (lambda activity, fraction: None))
-    if driver.waiting:
-        pool: Workers = (
-            LocalWorkers(workers, settings.device, settings.threads)
-            if scheduler is None
-            else DaskWorkers(scheduler, settings.threads)
-        )
-        with closing(pool), driver.noting_failure():
-            driver.drive(pool)
-    with driver.noting_failure():
-        for scene in job.scenes:
-            driver.manifest.finish(scene.name)
+    environments = [file_digest(each) for each in environment_files(job)]
+    with locked_folder(job.output):
+        driver = _Driver(job, environments, settings.device, progress or (lambda activity, fraction: None))
+        check_overwrites(job, job_files, driver.manifest)
+        if driver.waiting:
+            pool: Workers = (
+                LocalWorkers(workers, settings.device, settings.threads)
+                if scheduler is None
+                else DaskWorkers(scheduler, settings.threads)
+            )
+            with closing(pool), driver.noting_failure():
+                driver.drive(pool)
+        with driver.noting_failure():
+            for scene in job.scenes:
+                driver.manifest.finish(scene.name)
     driver.summary.seconds = time.perf_counter() - started
     return driver.summary
 
@@ -92,12 +100,10 @@ def run(
 class _Driver:
     """The state of a run. `waiting` has, for each scene that has any, the frames that no worker has been given."""
 
-    def __init__(self, job: Job, device: str, progress: Progress) -> None:
-        self._job, self._device, self._progress = job, device, progress
+    def __init__(self, job: Job, environments: list[str], device: str, progress: Progress) -> None:
+        self._job, self._environments, self._device, self._progress = job, environments, device, progress
         self._run = uuid4()
         self._digest = cache(file_digest)  # Scenes often share their side files.
-        choices = [Settings.of({"env": each}).env for each in job.environments or [job.settings.get("env")]]
-        self._environments = [self._digest(each) for each in choices if isinstance(each, Path)]
         self.manifest = Manifest(job)
         kept = sum(len(self.manifest.finished[each.name]) for each in job.scenes)
         self.summary = Summary(job.output, job.frames * len(job.scenes), kept)
@@ -166,6 +172,7 @@ class _Driver:
             self.manifest.check_inputs(outcome.records[0]["scene"], outcome.records[0]["inputs"])
         self.manifest.append(outcome.records)
         self.summary.rendered += len(outcome.records)
+        self.summary.devices.update(outcome.device for _ in outcome.records)
         for notice in outcome.notices:
             if notice not in self._noticed:
                 self._noticed.add(notice)

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 import pellucid
-from pellucid import Job, Scene, SceneError
+from pellucid import Job, Scene, SceneError, Settings
 
 Inputs = dict[str, str]  # The digest of each file, by its path under the scene's root.
 
@@ -17,6 +17,12 @@ def file_digest(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError as error:
         raise SceneError(f"cannot read {str(path)!r}: {error.strerror or error}") from None
+
+
+def environment_files(job: Job) -> list[Path]:
+    """The panoramas that the job itself names."""
+    choices = [Settings.of({"env": each}).env for each in job.environments or [job.settings.get("env")]]
+    return [each for each in choices if isinstance(each, Path)]
 
 
 def root_of(job: Job, index: int) -> Path:

@@ -14,7 +14,7 @@ import numpy as np
 from pellucid import Camera, Job, Material, OutputError, save_transforms
 from pellucid.batch.inputs import Inputs
 
-MANIFEST = "manifest.jsonl"
+MANIFEST, TRANSFORMS = "manifest.jsonl", "transforms.json"
 FORMAT, VERSION = "pellucid manifest", 1
 MACHINE_SETTINGS = "device", "threads"  # A job may go on elsewhere.
 DRAFTS = ".pellucid-*.tmp"  # What a worker leaves if it is killed while it saves.
@@ -38,7 +38,6 @@ class Manifest:
         self.finished: defaultdict[str, dict[int, Record]] = defaultdict(dict)
         self.inputs: dict[str, Inputs] = {}
         with OutputError.naming(self._job.output):
-            job.output.mkdir(parents=True, exist_ok=True)
             if not self._path.exists() and any(not each.name.startswith(".") for each in job.output.iterdir()):
                 raise OSError("it has other files in it, and no manifest: choose a new or empty folder")
             self.length = self._read() if self._path.exists() else 0
@@ -81,7 +80,7 @@ class Manifest:
         if cameras and not any(each.ortho_height for each in cameras):
             files = [next(iter(view["files"])) for view in views]
             depths = [file for view in views for file in view["files"] if file.endswith(".depth.png")]
-            save_transforms(folder / "transforms.json", cameras, records[0]["size"], files, depths)
+            save_transforms(folder / TRANSFORMS, cameras, records[0]["size"], files, depths)
         if len(records) == self._job.frames:
             with suppress(OSError):
                 for draft in folder.glob(DRAFTS):

@@ -45,12 +45,14 @@ class Outcome:
     """The frames that were finished, and why the others were not.
 
     Attributes:
+        device: Where they were rendered.
         seconds: Spent on frames, without building the scene.
         is_fatal: Whether the failure would strike other scenes too.
     """
 
     records: list[Record] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    device: str = ""
     seconds: float = 0.0
     failure: str | None = None
     is_fatal: bool = False
@@ -80,8 +82,8 @@ def _render(task: Task, threads: int, outcome: Outcome) -> None:
     recorded = recorded_since(task.job.output, task.manifest_length)
     missing = [number for number in task.frames if (task.job.scenes[0].name, number) not in recorded]
     shoot = _shoot(task, threads)
-    started = time.perf_counter()
-    writers = threads if shoot.renderer.device == "cuda" else 1  # A GPU leaves the cores free, and outruns one of them.
+    started, outcome.device = time.perf_counter(), shoot.renderer.device
+    writers = 1 if outcome.device == "cpu" else threads  # A GPU leaves the cores free, and outruns a single writer.
     writing: deque[Future[None]] = deque()
     with ThreadPoolExecutor(writers) as pool:
         for number in missing:

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import socket
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -34,12 +35,11 @@ class LocalWorkers:
     """By default a process for each GPU, or else for each core. Each starts with its first task, and crashes alone."""
 
     def __init__(self, count: int | None, device: str, threads: int | None) -> None:
-        cores, gpus = device_count("cpu"), 0 if device == "cpu" else device_count("cuda")
-        count = count or gpus or max(cores // (threads or 1), 1)
+        cores, gpus = device_count("cpu"), device_count("cuda") if device in ("auto", "cuda") else 0
+        if count is None:
+            count = 1 if device.startswith("cuda:") else gpus or max(cores // (threads or 1), 1)
         self._threads = threads or max(cores // count, 1)
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        names = visible.split(",") if visible else [str(each) for each in range(gpus)]
-        self._gpus = [names[index % gpus] if gpus else None for index in range(count)]
+        self._gpus = [index % gpus if gpus else None for index in range(count)]
         self._waiters = ThreadPoolExecutor(count)
         self._workers: dict[int, _LocalWorker] = {}
         self._running: dict[int, Future[Outcome]] = {}
@@ -65,8 +65,9 @@ class LocalWorkers:
 class _LocalWorker:
     """A process and a pipe to it. `ProcessPoolExecutor` would wait for ever on one that died as it sent a result."""
 
-    def __init__(self, gpu: str | None, threads: int) -> None:
+    def __init__(self, gpu: int | None, threads: int) -> None:
         context = multiprocessing.get_context("spawn")  # Neither CUDA nor threads survive a fork.
+        self._gpu = gpu
         self._pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(far_end, gpu, threads), daemon=True)
         with far_end:
@@ -75,13 +76,16 @@ class _LocalWorker:
     def run(self, task: Task) -> Outcome:
         try:
             self._pipe.send(task)
-            return self._pipe.recv()
+            outcome: Outcome = self._pipe.recv()
         except (EOFError, OSError):
             self.process.join()
             raise DeviceError(f"it ended with status {self.process.exitcode}") from None
+        if self._gpu is not None and outcome.device != "cpu":
+            outcome.device = f"cuda:{self._gpu}"  # The worker sees only its own GPU, so it cannot know the number.
+        return outcome
 
 
-def _serve(pipe: Connection, gpu: str | None, threads: int) -> None:
+def _serve(pipe: Connection, gpu: int | None, threads: int) -> None:
     """A local worker's life. It ends with the job's process, even in the middle of a task."""
 
     def end_with(parent: Any) -> None:
@@ -89,8 +93,9 @@ def _serve(pipe: Connection, gpu: str | None, threads: int) -> None:
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if gpu is not None:
-        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+    if gpu is not None:  # Unlike device="cuda:N", this lets "auto" fall back to the CPU.
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        os.environ["CUDA_VISIBLE_DEVICES"] = visible.split(",")[gpu] if visible else str(gpu)
     threading.Thread(target=end_with, args=(multiprocessing.parent_process(),), daemon=True).start()
     with suppress(EOFError, OSError):
         while True:
@@ -136,4 +141,6 @@ def work_on_dask(task: Task, threads: int | None) -> Outcome:
     """A task takes as many cores as its worker was given threads."""
     from distributed import get_worker
 
-    return work(task, threads or get_worker().state.nthreads)
+    outcome = work(task, threads or get_worker().state.nthreads)
+    outcome.device += f" of {socket.gethostname()}"
+    return outcome

@@ -8,6 +8,8 @@ from cyclopts import Parameter
 from pellucid import PellucidError
 from pellucid.cli.terminal import progress_display, say
 
+MOST_DEVICES = 8  # A cluster may have hundreds.
+
 
 def batch(
     job: Path,
@@ -26,7 +28,7 @@ def batch(
         output: The data set's folder. By default the job's.
         workers: How many processes to start. By default, one for each GPU or, with none, for each core.
         scheduler: The address of a Dask scheduler, such as tcp://HOST:8786, whose workers are to do the work.
-        device: auto, cpu or cuda. By default the job's.
+        device: auto, cpu, cuda for all GPUs, or cuda:N for one. By default the job's.
         threads: For each worker. By default they share the cores out.
     """
     from pellucid.batch import run
@@ -35,9 +37,16 @@ def batch(
         summary = run(
             job, output=output, workers=workers, scheduler=scheduler, device=device, threads=threads, progress=progress
         )
-    counts = f"{summary.rendered} rendered in {summary.seconds:.1f} s, {summary.kept} kept from before"
+    devices = f" on {_listed(summary.devices)}" if summary.devices else ""
+    counts = f"{summary.rendered} rendered in {summary.seconds:.1f} s{devices}, {summary.kept} kept from before"
     say(f"{summary.folder} has {summary.total - summary.missing} of {summary.total} frames: {counts}")
     for failure in summary.failures:
         say(f"failed: {failure}")
     if summary.failures:
         raise PellucidError("the data set is not complete: mend what failed, and run the same command again")
+
+
+def _listed(devices: dict[str, int]) -> str:
+    names = sorted(devices)
+    more = f" and {len(names) - MOST_DEVICES} more" if len(names) > MOST_DEVICES else ""
+    return ", ".join(names[:MOST_DEVICES]) + more
