@@ -86,7 +86,7 @@ def test_a_command_that_serves_or_starts_workers_is_understood(command):
 
 @pytest.mark.parametrize("page", [name for name in PAGES if blocks(name, "python") and name != "labels.md"])
 def test_a_pages_python_runs(page, monkeypatch):
-    """The blocks run one after another. tests/labels runs those of labels.md."""
+    """The blocks run one after another. tests/rendering/labels runs those of labels.md."""
     monkeypatch.setattr("pellucid.viewer.Viewer", lambda scene: pellucid.Renderer(scene))  # It would never stop.
     script = Path("page.py").absolute()
     script.write_text("\n".join(blocks(page, "python")), encoding="utf-8")
@@ -104,14 +104,36 @@ def test_the_manuals_scene_file_renders():
     assert OpenEXR.File("scene.exr").channels()["RGB"].pixels.std() > 0.01
 
 
+def thumbnail(path):
+    with Image.open(path) as image:
+        return np.array(image.resize((16, 9), Image.Resampling.BOX), float)
+
+
+def resembles(made, name):
+    """Whether a thumbnail shows the gallery's picture. Layout is judged by correlation, which ignores exposure."""
+    shown = thumbnail(ROOT / "docs/gallery" / f"{name}.jpg")
+    ours, theirs = (each - each.mean(axis=(0, 1)) for each in (made, shown))
+    return (
+        0.5 < ours.std() / theirs.std() < 2
+        and np.corrcoef(ours.ravel(), theirs.ravel())[0, 1] > 0.88
+        and np.abs((made - shown).mean(axis=(0, 1))).max() < 25
+    )
+
+
 @pytest.mark.parametrize("name", GALLERY)
 def test_a_gallery_script_makes_its_picture(name, monkeypatch):
     monkeypatch.setattr(sys, "argv", [name, "48x27"])
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
-    made, shown = (Image.open(folder / f"{name}.jpg") for folder in (Path(), ROOT / "docs/gallery"))
-    with made, shown:
-        made, shown = (np.array(each.resize((6, 3), Image.Resampling.BOX), float) for each in (made, shown))
-    assert np.abs(made - shown).mean() < 25
+    assert resembles(thumbnail(f"{name}.jpg"), name), "if the change is meant, run `make gallery`"
+
+
+@pytest.mark.parametrize("name", GALLERY)
+def test_the_gallery_check_tells_wrong_pictures_from_a_change_of_exposure(name):
+    pictures = {each: thumbnail(ROOT / "docs/gallery" / f"{each}.jpg") for each in GALLERY}
+    right = pictures.pop(name)
+    flat = [np.full_like(right, shade) for shade in (*range(0, 256, 15), right.mean(axis=(0, 1)))]
+    assert not any(resembles(each, name) for each in [*flat, *pictures.values(), right[::-1], right / 2])
+    assert resembles(right * 0.9, name) and resembles(right * 1.1, name)
 
 
 @pytest.mark.parametrize("page", PAGES)

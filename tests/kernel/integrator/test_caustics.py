@@ -11,7 +11,7 @@ from tests.kernel.integrator.measuring import assert_agree, assert_mean, by_seed
 from tests.kernel.integrator.props import GLASS, MIRROR, TINT, absorbing, ground, instanced, moved, reflection
 
 ALBEDO = 1e-3
-SMOOTHED = 0.01  # Issue 3's bound on the bias of the mean, where photons are spread over cells.
+SMOOTHED = 0.01  # The bound on the bias of the mean, where photons are spread over cells.
 
 
 def sunlit(degrees=0, view=1.0, **changes):

@@ -9,7 +9,7 @@ from tests.kernel.integrator.props import MIRROR, TINT, bench, ground, instanced
 
 ALBEDO = 0.5
 LAMP = np.array([1.0, 2.0, -0.5])
-CACHED = 0.01  # Issue 3's bound on the bias of the mean where light is cached.
+CACHED = 0.01  # The bound on the bias of the mean where light is cached.
 
 
 def from_lamp(position):
