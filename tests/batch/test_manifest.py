@@ -34,8 +34,8 @@ def test_a_task_that_runs_again_leaves_recorded_frames_alone(monkeypatch):
     monkeypatch.setattr(LocalWorkers, "submit", lambda self, task: handed_out.append(task) or submit(self, task))
     run(write_job("frames = 3"), **LOCAL)
     before = stamps()
-    outcomes = [work(task, 1) for task in handed_out]
-    assert outcomes and not any(each.records or each.failure for each in outcomes)
+    results = [work(task, 1) for task in handed_out]
+    assert results and not any(each.records or each.failure for each in results)
     assert len(before) == 3 and stamps() == before
 
 

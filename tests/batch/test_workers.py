@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from pellucid.batch import run
-from pellucid.batch.tasks import Outcome
+from pellucid.batch.tasks import TaskResult
 from pellucid.batch.workers import LocalWorkers
 from pellucid.guards import locked_folder
 from tests.batch.jobs import LOCAL, contents, posix_only, records, stamps, write_job
@@ -106,7 +106,7 @@ def test_a_cluster_survives_a_killed_worker_and_a_killed_job():
 def report_share(pipe, gpu, threads):
     """Stands in for a worker on any machine."""
     pipe.recv()
-    pipe.send(Outcome(notices=[threads], device="cpu" if gpu is None else "cuda"))
+    pipe.send(TaskResult(notices=[threads], device="cpu" if gpu is None else "cuda"))
 
 
 @pytest.mark.parametrize(
@@ -122,11 +122,11 @@ def test_workers_share_the_cpu_quota_and_name_their_devices(monkeypatch, gpus, d
     monkeypatch.setattr("pellucid.batch.workers.device_count", {"cpu": 2, "cuda": gpus}.get)
     monkeypatch.setattr("pellucid.batch.workers._serve", report_share)
     with closing(LocalWorkers(count, device, None)) as workers:
-        futures = [workers.submit(None) for _ in range(workers.room())]
+        futures = [workers.submit(None) for _ in range(workers.capacity())]
         assert [(each.result().device, *each.result().notices) for each in futures] == shares
 
 
 def test_a_numbered_gpu_gets_one_worker(monkeypatch):
     monkeypatch.setattr("pellucid.batch.workers.device_count", {"cpu": 8, "cuda": 4}.get)
     with closing(LocalWorkers(None, "cuda:2", None)) as workers:
-        assert workers.room() == 1
+        assert workers.capacity() == 1

@@ -73,7 +73,7 @@ def test_ctrl_c_keeps_the_earlier_picture_and_notices_are_plain_lines(capsys, mo
 @pytest.mark.parametrize(("flags", "count"), [("", 1), ("--quality standard", 0)])
 def test_a_slow_clip_says_once_how_to_be_quicker(tmp_path, monkeypatch, capsys, flags, count):
     monkeypatch.setattr("pellucid.cli.render.SLOW_SECONDS", 0)
-    monkeypatch.setattr("pellucid.cli.render.SLOW_SHARE", 1)
+    monkeypatch.setattr("pellucid.cli.render.SLOW_FRACTION", 1)
     model = write_glb(pellucid.Scene(glassware(12).objects[:1]), tmp_path / "cup.glb")
     options = f"--turntable --fps 1 --duration 3 --size 8x8 {flags}".split()
     assert main(["render", str(model), "-o", str(tmp_path / "##.png"), *options]) == 0

@@ -34,7 +34,7 @@ def viewer(scene, tmp_path):
 
 @pytest.fixture
 def server(viewer, monkeypatch):
-    monkeypatch.setattr("pellucid.viewer.server.PATIENCE", PATIENCE)  # A busy machine may hold up a request.
+    monkeypatch.setattr("pellucid.viewer.server.TIMEOUT", PATIENCE)  # A busy machine may hold up a request.
     with Server(viewer) as server:
         yield server
 

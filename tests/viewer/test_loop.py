@@ -18,8 +18,8 @@ from pellucid.viewer import Source, Viewer, show_window
 from pellucid.viewer.client import Client, Message
 from pellucid.viewer.commands import Fly, Look, Orbit, Pan, Zoom
 from pellucid.viewer.navigation import Pose
-from pellucid.viewer.pace import FASTEST, SLOWEST, Pace
 from pellucid.viewer.picking import PATCH_MIDDLE, patch_view
+from pellucid.viewer.resolution import FASTEST, SLOWEST, DynamicResolution
 from tests.formats.read.files import write_slider
 from tests.processes import PATIENCE
 from tests.viewer.conftest import wait_for
@@ -53,7 +53,7 @@ def test_moves(move, eye, target):
 
 @pytest.mark.parametrize("seconds_a_pixel", [1e-9, 2e-7, 3e-6])
 def test_the_size_settles_where_the_frame_rate_holds(seconds_a_pixel):
-    pace, full = Pace(), (1280, 720)
+    pace, full = DynamicResolution(), (1280, 720)
     for _ in range(30):
         seconds = math.prod(pace.size(full)) * seconds_a_pixel
         pace.note(seconds, full)
@@ -69,8 +69,8 @@ def test_the_command_line_renders_the_saved_picture(tmp_path, monkeypatch, devic
         for command in (
             SMALL,
             {"type": "orbit", "x": 0.1, "y": 0.2},
-            {"type": "seek", "share": 0.05},
-            {"type": "surround", "environment": 2},
+            {"type": "seek", "fraction": 0.05},
+            {"type": "environment", "environment": 2},
             {"type": "set", "name": "exposure", "value": -1},
             {"type": "set", "name": "quality", "value": "standard"},
             {"type": "save"},
@@ -92,7 +92,7 @@ def test_the_command_line_renders_the_saved_picture(tmp_path, monkeypatch, devic
         {"type": "set", "name": "env", "value": "sky.hdr"},
         {"type": "set", "name": "falloff", "value": 7},
         {"type": "orbit", "x": math.nan, "y": 0},
-        {"type": "surround", "environment": 99},
+        {"type": "environment", "environment": 99},
         {"type": "animate", "animation": 99},
         {"type": "home", "camera": 99},
     ],
@@ -136,7 +136,7 @@ def test_a_sharp_frame_that_is_given_up_leaves_the_next_one_sound(viewer, client
 
 
 def test_saving_does_not_overtake_an_earlier_command(viewer, client, monkeypatch):
-    commands = [{"type": "surround", "environment": 5}, {"type": "save"}]  # Black, in place of grey.
+    commands = [{"type": "environment", "environment": 5}, {"type": "save"}]  # Black, in place of grey.
 
     def read_just_too_soon(read=viewer._read_inbox):
         read()
@@ -164,7 +164,7 @@ def test_an_edit_from_python_is_shown(viewer, client):
 def test_the_tree_follows_an_edit_of_the_material(client):
     client.send({"type": "pick", "x": 0.5, "y": 0.5})
     assert "reflects 4.0%" in wait_for(client, "state", lambda state: state["picked"]).header["picked"]["lines"][0][2]
-    client.send({"type": "paint", "ior": 2})
+    client.send({"type": "edit", "ior": 2})
     state = wait_for(client, "state", lambda state: "reflects 4.0%" not in state["picked"]["lines"][0][2]).header
     assert "reflects 11.1%" in state["picked"]["lines"][0][2]
 

@@ -16,7 +16,7 @@ from pellucid import DeviceError, Job, Notice, OutputError, SceneError, Settings
 from pellucid.batch.inputs import environment_files, file_digest, root_of
 from pellucid.batch.manifest import Manifest
 from pellucid.batch.overwrites import check_overwrites
-from pellucid.batch.tasks import Outcome, Task, described
+from pellucid.batch.tasks import Task, TaskResult, error_line
 from pellucid.batch.workers import DaskWorkers, LocalWorkers, Workers
 from pellucid.guards import locked_folder
 
@@ -121,17 +121,17 @@ class _Driver:
 
     def drive(self, workers: Workers) -> None:
         """Keeps the workers busy until nothing is left that can be done."""
-        running: dict[Future[Outcome], Task] = {}
+        running: dict[Future[TaskResult], Task] = {}
         while self.waiting or running:
-            room = workers.room()
-            while self.waiting and len(running) < room:
-                task = self._next_task(room)
+            capacity = workers.capacity()
+            while self.waiting and len(running) < capacity:
+                task = self._next_task(capacity)
                 running[workers.submit(task)] = task
-            self._progress(RENDERING if room else WAITING, 1 - self.summary.missing / self.summary.total)
+            self._progress(RENDERING if capacity else WAITING, 1 - self.summary.missing / self.summary.total)
             if not running:
                 time.sleep(POLL_SECONDS)
             for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
-                self._take(running.pop(future), future)
+                self._collect(running.pop(future), future)
 
     @contextmanager
     def noting_failure(self) -> Iterator[None]:
@@ -151,43 +151,43 @@ class _Driver:
         if missing := deque(number for number in range(self._job.frames) if number not in finished):
             self.waiting[index] = missing
 
-    def _next_task(self, room: int) -> Task:
+    def _next_task(self, capacity: int) -> Task:
         """One frame until the scene's speed is known, and fewer towards the end, so that workers finish together."""
         scene, frames = next(iter(self.waiting.items()))
         timely = TASK_SECONDS / self._frame_seconds.get(scene, TASK_SECONDS)
-        count = max(int(min(timely, self.summary.missing / (2 * room), len(frames), LONGEST_TASK)), 1)
+        count = max(int(min(timely, self.summary.missing / (2 * capacity), len(frames), LONGEST_TASK)), 1)
         numbers = [frames.popleft() for _ in range(count)]
         if not frames:
             del self.waiting[scene]
         job = replace(self._job, scenes=(self._job.scenes[scene],))
         return Task(self._run, job, scene, self._sources[scene], numbers, self._device, self.manifest.length)
 
-    def _take(self, task: Task, future: Future[Outcome]) -> None:
+    def _collect(self, task: Task, future: Future[TaskResult]) -> None:
         try:
-            outcome = future.result()
+            result = future.result()
         except Exception as error:
             self._retry(task, error)
             return
-        if outcome.records:  # A file may change during a run, or one that was missing may appear.
-            self.manifest.check_inputs(outcome.records[0]["scene"], outcome.records[0]["inputs"])
-        self.manifest.append(outcome.records)
-        self.summary.rendered += len(outcome.records)
-        self.summary.devices.update(outcome.device for _ in outcome.records)
-        for notice in outcome.notices:
+        if result.records:  # A file may change during a run, or one that was missing may appear.
+            self.manifest.check_inputs(result.records[0]["scene"], result.records[0]["inputs"])
+        self.manifest.append(result.records)
+        self.summary.rendered += len(result.records)
+        self.summary.devices.update(result.device for _ in result.records)
+        for notice in result.notices:
             if notice not in self._noticed:
                 self._noticed.add(notice)
                 warnings.warn(notice, Notice, stacklevel=2)
-        if outcome.failure is None:
-            self._frame_seconds[task.scene] = outcome.seconds / len(task.frames)
+        if result.failure is None:
+            self._frame_seconds[task.scene] = result.seconds / len(task.frames)
             return
-        for scene in [task.scene, *self.waiting] if outcome.is_fatal else [task.scene]:
-            self._fail(scene, outcome.failure if scene == task.scene else None)
+        for scene in [task.scene, *self.waiting] if result.is_fatal else [task.scene]:
+            self._fail(scene, result.failure if scene == task.scene else None)
 
     def _retry(self, task: Task, error: Exception) -> None:
         """A worker that dies may have been unlucky. If the same frame loses a second, the scene is to blame."""
         first = task.scene, task.frames[0]
         if first in self._retried:
-            self._fail(task.scene, f"its worker was lost twice at frame {task.frames[0]} ({described(error)})")
+            self._fail(task.scene, f"its worker was lost twice at frame {task.frames[0]} ({error_line(error)})")
         elif task.scene not in self._failed:
             self._retried.add(first)
             self.waiting.setdefault(task.scene, deque()).extendleft(reversed(task.frames))

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from pellucid import Frame, Job, Notice, OutputError, PellucidError
+from pellucid.batch.frames import FrameRenderer
 from pellucid.batch.manifest import MANIFEST, Record, recorded_since
-from pellucid.batch.shoot import Shoot
 
 KEPT_SCENES = 2  # Tasks come scene by scene, so a worker seldom goes back further.
 SIDES = ".left", ".right"
 
 _working = threading.Lock()  # One task has all of a worker's cores.
-_shoots: dict[tuple[UUID, int], Shoot] = {}
+_renderers: dict[tuple[UUID, int], FrameRenderer] = {}
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Task:
 
 
 @dataclass
-class Outcome:
+class TaskResult:
     """The frames that were finished, and why the others were not.
 
     Attributes:
@@ -58,54 +58,56 @@ class Outcome:
     is_fatal: bool = False
 
 
-def work(task: Task, threads: int) -> Outcome:
-    """Runs a task on so many cores. A failure is part of the outcome, so that it loses no finished frame."""
-    outcome = Outcome()
+def work(task: Task, threads: int) -> TaskResult:
+    """Runs a task on so many cores. A failure is part of the result, so that it loses no finished frame."""
+    result = TaskResult()
     with _working, warnings.catch_warnings(record=True, action="always", category=Notice) as notices:
         try:
-            _render(task, threads, outcome)
+            _render(task, threads, result)
         except Exception as error:
-            outcome.failure, outcome.is_fatal = described(error), isinstance(error, OutputError)
-    outcome.notices = [str(each.message) for each in notices]
-    return outcome
+            result.failure, result.is_fatal = error_line(error), isinstance(error, OutputError)
+    result.notices = [str(each.message) for each in notices]
+    return result
 
 
-def described(error: BaseException) -> str:
+def error_line(error: BaseException) -> str:
     """One line about any error."""
     return str(error) if isinstance(error, PellucidError) else " ".join(f"{type(error).__name__}: {error}".split())
 
 
-def _render(task: Task, threads: int, outcome: Outcome) -> None:
+def _render(task: Task, threads: int, result: TaskResult) -> None:
     if not (task.job.output / MANIFEST).is_file():
         raise OutputError(f"a worker cannot see {str(task.job.output)!r}: all machines must share it, at that path")
     # Dask runs a finished task again if its worker dies, and the tasks of a killed job may outlive it.
     recorded = recorded_since(task.job.output, task.manifest_length)
     missing = [number for number in task.frames if (task.job.scenes[0].name, number) not in recorded]
-    shoot = _shoot(task, threads)
-    started, outcome.device = time.perf_counter(), shoot.renderer.device
-    writers = 1 if outcome.device == "cpu" else threads  # A GPU leaves the cores free, and outruns a single writer.
+    frame_renderer = _renderer_for(task, threads)
+    started, result.device = time.perf_counter(), frame_renderer.renderer.device
+    writers = 1 if result.device == "cpu" else threads  # A GPU leaves the cores free, and outruns a single writer.
     writing: deque[Future[None]] = deque()
     with ThreadPoolExecutor(writers) as pool:
         for number in missing:
-            frames, record = shoot.render(number)
+            frames, record = frame_renderer.render(number)
             if len(writing) == writers:
                 writing.popleft().result()
-            writing.append(pool.submit(_write, task, number, frames, record | {"inputs": shoot.inputs}, outcome))
+            writing.append(
+                pool.submit(_write, task, number, frames, record | {"inputs": frame_renderer.inputs}, result)
+            )
         for each in writing:
             each.result()
-    outcome.seconds = time.perf_counter() - started
+    result.seconds = time.perf_counter() - started
 
 
-def _shoot(task: Task, threads: int) -> Shoot:
+def _renderer_for(task: Task, threads: int) -> FrameRenderer:
     key = task.run, task.scene
-    if key not in _shoots:
-        if len(_shoots) == KEPT_SCENES:
-            del _shoots[next(iter(_shoots))]
-        _shoots[key] = Shoot(task.job, task.scene, task.device, threads)
-    return _shoots[key]
+    if key not in _renderers:
+        if len(_renderers) == KEPT_SCENES:
+            del _renderers[next(iter(_renderers))]
+        _renderers[key] = FrameRenderer(task.job, task.scene, task.device, threads)
+    return _renderers[key]
 
 
-def _write(task: Task, number: int, frames: list[Frame], record: Record, outcome: Outcome) -> None:
+def _write(task: Task, number: int, frames: list[Frame], record: Record, result: TaskResult) -> None:
     job, name = task.job, task.job.scenes[0].name
     folder = job.output / name
     with OutputError.naming(folder):
@@ -113,4 +115,4 @@ def _write(task: Task, number: int, frames: list[Frame], record: Record, outcome
     for frame, view, side in zip(frames, record["views"], SIDES if job.stereo else [""], strict=True):
         files = frame.save(folder / f"{number:06}{side}.{job.format}", previews=job.previews)
         view["files"] = {each.name: each.stat().st_size for each in files}
-    outcome.records.append({"scene": name, "frame": number, "source": task.source} | record)
+    result.records.append({"scene": name, "frame": number, "source": task.source} | record)

@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
 from pellucid import DeviceError, MissingExtraError, SettingsError, device_count
-from pellucid.batch.tasks import Outcome, Task, described, work
+from pellucid.batch.tasks import Task, TaskResult, error_line, work
 
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 2.0  # How long workers that join a cluster may go unnoticed.
@@ -22,10 +22,10 @@ TASKS_PER_DASK_WORKER = 2  # So that the next is there when one ends.
 class Workers(Protocol):
     """Runs tasks."""
 
-    def room(self) -> int:
+    def capacity(self) -> int:
         """How many tasks should be under way at once."""
 
-    def submit(self, task: Task) -> Future[Outcome]: ...
+    def submit(self, task: Task) -> Future[TaskResult]: ...
 
     def close(self) -> None:
         """Gives up what is still under way."""
@@ -42,13 +42,13 @@ class LocalWorkers:
         self._gpus = [index % gpus if gpus else None for index in range(count)]
         self._waiters = ThreadPoolExecutor(count)
         self._workers: dict[int, _LocalWorker] = {}
-        self._running: dict[int, Future[Outcome]] = {}
+        self._running: dict[int, Future[TaskResult]] = {}
 
-    def room(self) -> int:
+    def capacity(self) -> int:
         return len(self._gpus)
 
-    def submit(self, task: Task) -> Future[Outcome]:
-        index = next(i for i in range(self.room()) if i not in self._running or self._running[i].done())
+    def submit(self, task: Task) -> Future[TaskResult]:
+        index = next(i for i in range(self.capacity()) if i not in self._running or self._running[i].done())
         if index not in self._workers or not self._workers[index].process.is_alive():
             self._workers[index] = _LocalWorker(self._gpus[index], self._threads)
         self._running[index] = self._waiters.submit(self._workers[index].run, task)
@@ -73,16 +73,16 @@ class _LocalWorker:
         with far_end:
             self.process.start()
 
-    def run(self, task: Task) -> Outcome:
+    def run(self, task: Task) -> TaskResult:
         try:
             self._pipe.send(task)
-            outcome: Outcome = self._pipe.recv()
+            result: TaskResult = self._pipe.recv()
         except (EOFError, OSError):
             self.process.join()
             raise DeviceError(f"it ended with status {self.process.exitcode}") from None
-        if self._gpu is not None and outcome.device != "cpu":
-            outcome.device = f"cuda:{self._gpu}"  # The worker sees only its own GPU, so it cannot know the number.
-        return outcome
+        if self._gpu is not None and result.device != "cpu":
+            result.device = f"cuda:{self._gpu}"  # The worker sees only its own GPU, so it cannot know the number.
+        return result
 
 
 def _serve(pipe: Connection, gpu: int | None, threads: int) -> None:
@@ -119,12 +119,12 @@ class DaskWorkers:
         self._executor, self._threads = self._client.get_executor(pure=False), threads
         self._count, self._counted_at = 0, -RECOUNT_SECONDS
 
-    def room(self) -> int:
+    def capacity(self) -> int:
         if time.monotonic() >= self._counted_at + RECOUNT_SECONDS * bool(self._count):
             self._count, self._counted_at = len(self._ask(self._client.nthreads)), time.monotonic()
         return TASKS_PER_DASK_WORKER * self._count
 
-    def submit(self, task: Task) -> Future[Outcome]:
+    def submit(self, task: Task) -> Future[TaskResult]:
         return self._ask(self._executor.submit, work_on_dask, task, self._threads)
 
     def close(self) -> None:
@@ -134,13 +134,13 @@ class DaskWorkers:
         try:
             return request(*arguments)
         except Exception as error:  # Dask tells of a lost connection by several kinds, the plain one among them.
-            raise DeviceError(f"the scheduler was lost ({described(error)})") from None
+            raise DeviceError(f"the scheduler was lost ({error_line(error)})") from None
 
 
-def work_on_dask(task: Task, threads: int | None) -> Outcome:
+def work_on_dask(task: Task, threads: int | None) -> TaskResult:
     """A task takes as many cores as its worker was given threads."""
     from distributed import get_worker
 
-    outcome = work(task, threads or get_worker().state.nthreads)
-    outcome.device += f" of {socket.gethostname()}"
-    return outcome
+    result = work(task, threads or get_worker().state.nthreads)
+    result.device += f" of {socket.gethostname()}"
+    return result

@@ -12,7 +12,7 @@ import pellucid
 from pellucid.cli.flags import LoadFlags, SettingFlags, given
 from pellucid.cli.terminal import Reporter, progress_display, say
 
-SLOW_SHARE, SLOW_SECONDS = 0.05, 20.0  # A clip that has not got so far by then is slow.
+SLOW_FRACTION, SLOW_SECONDS = 0.05, 20.0  # A clip that has not got so far by then is slow.
 
 Output = Annotated[
     Path,
@@ -79,7 +79,7 @@ def _advising(progress: Reporter) -> Reporter:
 
     def report(activity: str, fraction: float | None) -> None:
         nonlocal is_due
-        if is_due and fraction is not None and fraction < SLOW_SHARE and time.monotonic() - started >= SLOW_SECONDS:
+        if is_due and fraction is not None and fraction < SLOW_FRACTION and time.monotonic() - started >= SLOW_SECONDS:
             is_due = False
             say("This will take a while. For a quicker clip with no caustics, add --quality realtime --samples 4")
         progress(activity, fraction)

@@ -17,7 +17,7 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
 
 
 @contextmanager
-def blamed_on(what: str) -> Iterator[None]:
+def decoding(what: str) -> Iterator[None]:
     """Reports any failure inside as damage to `what`. Decoders raise nearly every kind of exception on bad data."""
     try:
         yield
@@ -29,7 +29,7 @@ def blamed_on(what: str) -> Iterator[None]:
 
 
 @contextmanager
-def located(where: str) -> Iterator[None]:
+def error_context(where: str) -> Iterator[None]:
     """Puts `where` before the message of any SceneError raised inside."""
     try:
         yield

@@ -43,7 +43,7 @@ class Client:
         self._deliver = deliver
         self._changed = threading.Condition()
         self._waiting: dict[str, Message] = {}
-        self._room = FRAMES_IN_FLIGHT
+        self._credits = FRAMES_IN_FLIGHT
         self.is_open = True
 
     def send(self, command: str | bytes | Mapping[str, Any]) -> None:
@@ -56,7 +56,7 @@ class Client:
         if not isinstance(decoded, Shown):
             return self._deliver(self, decoded)
         with self._changed:
-            self._room = min(self._room + 1, FRAMES_IN_FLIGHT)
+            self._credits = min(self._credits + 1, FRAMES_IN_FLIGHT)
             self._changed.notify_all()
 
     def receive(self, timeout: float | None = None) -> Message | None:
@@ -65,7 +65,7 @@ class Client:
             self._changed.wait_for(lambda: self._ready() or not self.is_open, timeout)
             if not (kind := self._ready()):
                 return None
-            self._room -= kind == "frame"
+            self._credits -= kind == "frame"
             return self._waiting.pop(kind)
 
     def post(self, message: Message) -> None:
@@ -81,4 +81,4 @@ class Client:
             self._changed.notify_all()
 
     def _ready(self) -> str | None:
-        return next((kind for kind in self._waiting if kind != "frame" or self._room), None)
+        return next((kind for kind in self._waiting if kind != "frame" or self._credits), None)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 Amount = Annotated[float, msgspec.Meta(ge=-10, le=10)]
-Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Index = Annotated[int, msgspec.Meta(ge=0)]
 Side = Annotated[int, msgspec.Meta(ge=1, le=16384)]
 SettingName = Literal["quality", "follow", "falloff", "stage", "env_rotation", "exposure"]
@@ -66,7 +66,7 @@ class Set(Command):
     value: str | float
 
 
-class Surround(Command):
+class Environment(Command):
     environment: Index
 
 
@@ -75,7 +75,7 @@ class Play(Command):
 
 
 class Seek(Command):
-    share: Share  # Of the animation.
+    fraction: Fraction  # Of the animation.
 
 
 class Animate(Command):
@@ -83,8 +83,8 @@ class Animate(Command):
 
 
 class Pick(Command):
-    x: Share
-    y: Share
+    x: Fraction
+    y: Fraction
 
 
 class Select(Command):
@@ -93,7 +93,7 @@ class Select(Command):
     surface: Index | None
 
 
-class Paint(Command):
+class Edit(Command):
     """Changes the selected material."""
 
     ior: float | None = None
@@ -111,5 +111,5 @@ class Shown(Command):
 
 Move = Orbit | Look | Pan | Zoom | Fly
 AnyCommand = (
-    Move | Centre | Home | Resize | Set | Surround | Play | Seek | Animate | Pick | Select | Paint | Save | Shown
+    Move | Centre | Home | Resize | Set | Environment | Play | Seek | Animate | Pick | Select | Edit | Save | Shown
 )

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from pellucid import Camera, Material, Object, RayTree, Scene, SettingsError
-from pellucid.viewer.commands import Paint
+from pellucid.viewer.commands import Edit
 
 GAMMA = 2.2  # Between a colour picker and linear light.
 MOST_LINES = 400
 # Tracing a pixel first stores the light of its whole picture. So a pick gets a small picture of its own.
-PATCH_REACH = 16  # Pixels to each side.
-PATCH_MIDDLE, PATCH_SIDE = (PATCH_REACH, PATCH_REACH), 2 * PATCH_REACH + 1
+PATCH_RADIUS = 16  # Pixels to each side.
+PATCH_MIDDLE, PATCH_SIDE = (PATCH_RADIUS, PATCH_RADIUS), 2 * PATCH_RADIUS + 1
 
 
 def patch_view(camera: Camera, size: tuple[int, int], pixel: tuple[int, int]) -> dict[str, Any]:
     """The size and the camera, as settings, of the part of a picture that has this pixel at `PATCH_MIDDLE`."""
-    share = PATCH_SIDE / size[1]
+    scale = PATCH_SIDE / size[1]
     x, y = (np.add(camera.shift, 0.5) * size - np.add(pixel, 0.5)) / PATCH_SIDE
-    fov = math.degrees(2 * math.atan(share * math.tan(math.radians(camera.fov) / 2)))
-    camera = replace(camera, fov=fov, ortho_height=camera.ortho_height * share, shift=(x, y))
+    fov = math.degrees(2 * math.atan(scale * math.tan(math.radians(camera.fov) / 2)))
+    camera = replace(camera, fov=fov, ortho_height=camera.ortho_height * scale, shift=(x, y))
     return {"size": (PATCH_SIDE, PATCH_SIDE), "camera": camera}
 
 
@@ -49,7 +49,7 @@ class Picked:
         met = [(scene.objects[hit.object_index], hit.slot) for hit in hits]
         self.surfaces = list(dict.fromkeys(self.surfaces + met))
 
-    def paint(self, command: Paint) -> None:
+    def edit(self, command: Edit) -> None:
         """Changes the selected material wherever its object has it, so that a solid stays one solid."""
         if not self.surfaces:
             raise SettingsError("pick an object first")

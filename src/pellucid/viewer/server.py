@@ -25,7 +25,7 @@ LOOPBACK = "127.0.0.1"
 # Any other name may be a foreign site's, pointed here by its DNS. A tunnel may change the port.
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
 LARGEST_COMMAND = 4096  # Bytes.
-PATIENCE = 2.0  # Seconds, for a request and for a goodbye. Closing waits this long for a browser's spare connections.
+TIMEOUT = 2.0  # Seconds, for a request and for a goodbye. Closing waits this long for a browser's spare connections.
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Pellucid</title><link rel="icon" href="data:,"><body><script type="module">{}</script></body></html>"""
@@ -53,8 +53,8 @@ class Server:
                 process_request=self._answer,
                 compression=None,
                 max_size=LARGEST_COMMAND,
-                open_timeout=PATIENCE,
-                close_timeout=PATIENCE,
+                open_timeout=TIMEOUT,
+                close_timeout=TIMEOUT,
                 logger=_log,
             )
         except (OSError, OverflowError) as error:

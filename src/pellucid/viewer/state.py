@@ -50,7 +50,11 @@ class ViewState:
         if self._pose:
             return self._pose.camera
         cameras = self.scene.cameras
-        return self._home if self._riding is None or self._riding >= len(cameras) else cameras[self._riding]
+        return (
+            self._home
+            if self._camera_index is None or self._camera_index >= len(cameras)
+            else cameras[self._camera_index]
+        )
 
     def render_settings(self) -> dict[str, Any]:
         """Those of the present view, at full size."""
@@ -105,20 +109,20 @@ class ViewState:
             case commands.Set(name, value):
                 self._choose(**{name: value})
                 self.note_edit()
-            case commands.Surround(index):
+            case commands.Environment(index):
                 self._choose(env=_item("environment", list(self._environments.values()), index))
                 self._environment = index
                 self.note_edit()
             case commands.Play(playing):
                 self.is_playing, self._clock = playing and self.scene.duration > 0, perf_counter()
-            case commands.Seek(share):
-                self._seek(share * self.scene.duration)
+            case commands.Seek(fraction):
+                self._seek(fraction * self.scene.duration)
             case commands.Animate(index):
                 self.scene.play(index)
                 self._animation, self.is_playing = index, self.is_playing and self.scene.duration > 0
                 self._seek(0.0)
-            case commands.Paint() if self.picked:
-                self.picked.paint(command)
+            case commands.Edit() if self.picked:
+                self.picked.edit(command)
                 self.note_edit()
             case _:
                 self._point(command)
@@ -157,7 +161,7 @@ class ViewState:
         chosen = self.chosen | {name: getattr(settings, name) for name in changes}
         if not self.chosen or changes.keys() & {"size", "stage", *NO_VIEW}:
             self._home = self._renderer.camera(**chosen | {"time": self.time})
-            self._riding = self.scene.cameras.index(self._home) if self._home in self.scene.cameras else None
+            self._camera_index = self.scene.cameras.index(self._home) if self._home in self.scene.cameras else None
         self.settings, self.chosen = settings, chosen
 
     def _free_pose(self) -> Pose:

@@ -11,18 +11,18 @@ from pellucid import Frame, PellucidError, Renderer, Scene, ray_strokes
 from pellucid.viewer.client import Client, Message
 from pellucid.viewer.command_line import Source
 from pellucid.viewer.commands import Command, Move, Save
-from pellucid.viewer.pace import Pace
 from pellucid.viewer.picking import PATCH_MIDDLE, Picked
+from pellucid.viewer.resolution import DynamicResolution
 from pellucid.viewer.state import ViewState
 
-SETTLING = 0.12  # Seconds without a change, after which the view counts as still.
+SETTLE_SECONDS = 0.12  # Seconds without a change, after which the view counts as still.
 SHORTEST_FRAME = 1 / 60  # Seconds.
 REFINING_FRAMES = 48  # Of a still view under the realtime preset. Then the viewer rests.
 MOST_STROKES = 300
 LIVE: dict[str, Any] = {"quality": "realtime", "history": True, "samples": None, "denoise": None}
 
 
-class _Superseded(Exception):
+class _Cancelled(Exception):
     """The frame in hand is no longer wanted."""
 
 
@@ -36,7 +36,7 @@ class Viewer:
     def __init__(self, scene: Scene, *, source: Source | None = None, **settings: Any) -> None:
         self._renderer = Renderer(scene, **settings)
         self._state = ViewState(self._renderer, source or Source(), settings)
-        self._pace = Pace()
+        self._resolution = DynamicResolution()
         self._clients: list[Client] = []
         self._savers: list[Client] = []
         self._inbox: deque[tuple[Client, Command | None]] = deque()  # None stands for the client's arrival.
@@ -94,20 +94,20 @@ class Viewer:
         try:
             while self._is_open:
                 with self._scene_lock:
-                    rest = self._turn()
-                self._wake.wait(SETTLING if self._is_wanted else rest)
+                    rest = self._step()
+                self._wake.wait(SETTLE_SECONDS if self._is_wanted else rest)
                 self._wake.clear()  # Before anything is looked at, so that no later call to wake is lost.
         finally:
             self._is_open = False
             for client in self._clients + [client for client, _ in list(self._inbox)]:
                 client.close()
 
-    def _turn(self) -> float | None:
+    def _step(self) -> float | None:
         """Does the next piece of work. Returns how long to rest, where None is until something happens."""
         self._read_inbox()
         self._clients = [client for client in self._clients if client.is_open]
         try:
-            with suppress(_Superseded):
+            with suppress(_Cancelled):
                 return self._work() if self._clients else None
             return 0
         except (PellucidError, MemoryError) as error:
@@ -156,7 +156,7 @@ class Viewer:
                 self._note_change()
             self._render_moving()
             return 0
-        if (early := self._changed_at + SETTLING - now) > 0:
+        if (early := self._changed_at + SETTLE_SECONDS - now) > 0:
             return early
         if self._stills < self._stills_wanted():
             self._render_still()
@@ -176,9 +176,9 @@ class Viewer:
     def _render_moving(self) -> None:
         started, full = time.perf_counter(), self._state.settings.size
         settings = self._state.render_settings() | LIVE
-        settings["size"] = self._pace.size(full)
+        settings["size"] = self._resolution.size(full)
         frame = self._renderer.render(progress=self._report_compiling, **settings)
-        self._pace.note(time.perf_counter() - started, full)
+        self._resolution.note(time.perf_counter() - started, full)
         self._is_dirty = False
         self._post_frame(frame, "moving")
 
@@ -209,12 +209,12 @@ class Viewer:
         self._report_compiling(activity, fraction)
         is_asked = any(not isinstance(command, Save) for _, command in list(self._inbox))
         if (is_asked or self._is_wanted or not self._is_open) and fraction is not None and fraction < 1:
-            raise _Superseded
+            raise _Cancelled
 
     def _report_all(self, activity: str, fraction: float | None) -> None:
         self._post({"type": "busy", "text": activity, "fraction": fraction})
         if not any(client.is_open for client in self._clients):
-            raise _Superseded
+            raise _Cancelled
         self._report(activity, fraction)
 
     def _post_state(self) -> None:

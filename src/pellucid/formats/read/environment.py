@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pellucid.errors import SceneError
-from pellucid.formats.libraries import blamed_on, located
+from pellucid.formats.libraries import decoding, error_context
 from pellucid.formats.read.exr import read_exr
 from pellucid.formats.read.files import check_file
 from pellucid.formats.read.radiance import read_radiance
@@ -24,12 +24,12 @@ def names_environment_file(value: object) -> bool:
 def load_environment(path: str | os.PathLike[str]) -> Environment:
     """Reads an equirectangular `.hdr` or `.exr` image."""
     path = Path(path)
-    with located(repr(str(path))):
+    with error_context(repr(str(path))):
         if path.suffix.lower() not in FORMATS:
             raise SceneError(f"an environment must be {' or '.join(FORMATS)}")
         check_file(path)
         magic, read = FORMATS[path.suffix.lower()]
-        with blamed_on("the image"):
+        with decoding("the image"):
             with path.open("rb") as file:
                 if file.read(len(magic)) != magic:
                     raise SceneError(f"it is not an {path.suffix.lower()} image")

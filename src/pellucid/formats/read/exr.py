@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.formats.read.limits import Budget
+from pellucid.formats.read.limits import MemoryBudget
 
 CHANNEL_ORDER = ("r", "red", "g", "green", "b", "blue", "y", "real", "imag", "a", "alpha", "ar", "ag", "ab", "z")
 
@@ -16,7 +16,7 @@ def read_exr(path: Path) -> NDArray[np.float32]:
     import OpenEXR
 
     with path.open("rb") as file:
-        budget, headers = Budget(), [part.header for part in OpenEXR.File(file, header_only=True).parts]
+        budget, headers = MemoryBudget(), [part.header for part in OpenEXR.File(file, header_only=True).parts]
         for header in headers:  # The library decodes every part.
             low, high = header["dataWindow"]
             width, height = (int(last) - int(first) + 1 for first, last in zip(low, high, strict=True))

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.errors import SceneError
-from pellucid.formats.libraries import blamed_on, import_extra
+from pellucid.formats.libraries import decoding, import_extra
 from pellucid.formats.read.files import read_file
-from pellucid.formats.read.limits import Budget
+from pellucid.formats.read.limits import MemoryBudget
 
 Key = TypeVar("Key")
 Pixels = NDArray[np.uint8]
@@ -26,13 +26,13 @@ PILLOW_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF", "DDS", "PPM", "AV
 _PILLOW_LIMIT_LOCK = threading.Lock()
 
 
-def read_images(paths: Iterable[Path], budget: Budget) -> dict[Path, Pixels]:
+def read_images(paths: Iterable[Path], budget: MemoryBudget) -> dict[Path, Pixels]:
     """`decode_images` for files. Each is read once."""
     names = {path: repr(path.name) for path in paths}
     return decode_images({path: (name, read_file(path, name)) for path, name in names.items()}, budget)
 
 
-def decode_images(images: Mapping[Key, tuple[str, bytes | memoryview]], budget: Budget) -> dict[Key, Pixels]:
+def decode_images(images: Mapping[Key, tuple[str, bytes | memoryview]], budget: MemoryBudget) -> dict[Key, Pixels]:
     """Decodes each (description, data) to read-only RGBA, in parallel."""
     if not images:
         return {}
@@ -57,21 +57,21 @@ def _own_size_limit() -> Iterator[None]:
             Image.MAX_IMAGE_PIXELS = limit
 
 
-def _decode(what: str, data: bytes | memoryview, budget: Budget) -> Pixels:
-    with blamed_on(what):
+def _decode(what: str, data: bytes | memoryview, budget: MemoryBudget) -> Pixels:
+    with decoding(what):
         pixels = (_decode_ktx2 if data[:8] == KTX2_MAGIC else _decode_with_pillow)(what, data, budget)
     pixels.flags.writeable = False
     return pixels
 
 
-def _decode_ktx2(what: str, data: bytes | memoryview, budget: Budget) -> Pixels:
+def _decode_ktx2(what: str, data: bytes | memoryview, budget: MemoryBudget) -> Pixels:
     basisu = import_extra("opengl_basisu", "compressed", "Reading KTX2 textures")
     texture = basisu.open(bytes(data))
     budget.spend_image(what, texture.width, texture.height)
     return texture.transcode(basisu.Target.RGBA8).data
 
 
-def _decode_with_pillow(what: str, data: bytes | memoryview, budget: Budget) -> Pixels:
+def _decode_with_pillow(what: str, data: bytes | memoryview, budget: MemoryBudget) -> Pixels:
     from PIL import Image, UnidentifiedImageError
 
     try:

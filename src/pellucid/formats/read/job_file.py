@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pellucid.errors import SceneError
-from pellucid.formats.libraries import located
+from pellucid.formats.libraries import error_context
 from pellucid.formats.read.environment import names_environment_file
 from pellucid.formats.read.options import LoadOptions
 from pellucid.formats.read.overrides import find_material, matches
@@ -57,7 +57,7 @@ def _listed(what: str, value: Any) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Around:
+class SphericalViews:
     """Views of `target` from all round: drawn at random from the ranges, or for an orbit, swept through them."""
 
     type: Literal["random", "orbit"]
@@ -80,7 +80,7 @@ class Around:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Route:
+class PathViews:
     """Views along straight lines through `eyes`, which look along those through `targets`."""
 
     type: Literal["path"]
@@ -94,7 +94,7 @@ class Route:
         store(self, fov=_range("fov", self.fov, number, 1e-6, 179.9))
 
 
-VIEWS = {"random": Around, "orbit": Around, "path": Route}
+VIEWS = {"random": SphericalViews, "orbit": SphericalViews, "path": PathViews}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,7 +139,7 @@ class JobScene:
     file: Path
     name: str
     options: Table
-    views: Around | Route | None
+    views: SphericalViews | PathViews | None
     variations: tuple[Variation, ...]
 
 
@@ -186,12 +186,12 @@ _OWN_KEYS = [key for key in keys_of(Job) if key not in ("environments", "env_rot
 def load_job(path: str | os.PathLike[str]) -> Job:
     """Reads a job file for `pellucid.batch.run`. Paths in it are relative to it. Raises `SceneError`."""
     folder = Path(path).absolute().parent
-    with located(repr(str(path))):
+    with error_context(repr(str(path))):
         table = read_document(Path(path), VERSION, ["version", "views", "vary", "environment", *_OWN_KEYS])
         table.pop("version", None)
         views, variations, scenes = _views(table), _variations(table), []
         for where, entry in entries("scenes", table.pop("scenes", [])):
-            with located(where):
+            with error_context(where):
                 scenes.append(_scene(entry, folder, views, variations))
         if not scenes:
             raise SceneError('it needs a scene: add [[scenes]] with file = "model.glb"')
@@ -199,12 +199,14 @@ def load_job(path: str | os.PathLike[str]) -> Job:
         if "env" in settings:
             settings["env"] = _environment(folder, settings["env"])
         table["output"] = _path(folder, "output", table.get("output", Path(path).stem))
-        with located("[environment]"):
+        with error_context("[environment]"):
             table |= call(partial(_environments, folder), as_table("it", table.pop("environment", {})))
         return call(Job, table | {"scenes": tuple(scenes), "settings": settings})
 
 
-def _scene(table: Table, folder: Path, views: Around | Route | None, variations: tuple[Variation, ...]) -> JobScene:
+def _scene(
+    table: Table, folder: Path, views: SphericalViews | PathViews | None, variations: tuple[Variation, ...]
+) -> JobScene:
     check_names("key", table, ["file", "name", "views", "vary", *keys_of(LoadOptions)])
     if "file" not in table:
         raise SceneError("it needs 'file'")
@@ -219,10 +221,10 @@ def _scene(table: Table, folder: Path, views: Around | Route | None, variations:
     return JobScene(file, name, table, views, variations)
 
 
-def _views(parent: Table) -> Around | Route | None:
+def _views(parent: Table) -> SphericalViews | PathViews | None:
     if "views" not in parent:
         return None
-    with located("[views]"):
+    with error_context("[views]"):
         table = as_table("it", parent.pop("views"))
         return call(choose("type", table.get("type"), VIEWS), table)
 
@@ -230,7 +232,7 @@ def _views(parent: Table) -> Around | Route | None:
 def _variations(parent: Table) -> tuple[Variation, ...]:
     variations = []
     for where, table in entries("vary", parent.pop("vary", [])):
-        with located(where):
+        with error_context(where):
             variations.append(call(Variation, table))
     return tuple(variations)
 

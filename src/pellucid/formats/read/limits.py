@@ -19,7 +19,7 @@ def check_limit(what: str, amount: int, unit: str, limit: int) -> None:
         raise SceneError(f"{what} has {amount:,} {unit}, and the limit is {limit:,}")
 
 
-class Budget:
+class MemoryBudget:
     """Counts the bytes that one model decodes to."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pellucid.errors import Notice
-from pellucid.formats.libraries import located
+from pellucid.formats.libraries import error_context
 from pellucid.formats.read.files import listing_reads
 from pellucid.formats.read.models import READERS, read_model
 from pellucid.formats.read.options import LoadOptions
@@ -27,7 +27,7 @@ def load(path: str | os.PathLike[str], **options: Any) -> Scene:
     """
     checked = LoadOptions.of(options)
     # Numbers that overflow are refused by name when they reach a mesh or a transform.
-    with located(repr(str(path))), np.errstate(all="ignore"), listing_reads() as files:
+    with error_context(repr(str(path))), np.errstate(all="ignore"), listing_reads() as files:
         scene = read_model(Path(path), checked, READERS | {".toml": read_scene_file})
         scene.objects = with_fragments_joined(scene.objects, {each for rig in scene.rigs for each in rig.objects})
         repair_solids(scene.objects)

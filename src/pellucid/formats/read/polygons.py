@@ -7,7 +7,7 @@ from pellucid.formats.read.limits import MAX_TRIANGLES, check_limit
 from pellucid.scene.topology import Indices, run_starts
 from pellucid.scene.transforms import normalized
 
-STRAIGHT = 1e-6  # The sine of a turn so slight that it is only rounding.
+COLLINEAR_SINE = 1e-6  # The sine of a turn so slight that it is only rounding.
 
 
 def triangulate(points: NDArray[np.floating], vertices: Indices, sizes: Indices) -> tuple[Indices, Indices]:
@@ -22,30 +22,30 @@ def triangulate(points: NDArray[np.floating], vertices: Indices, sizes: Indices)
         return run_starts(sizes)[polygons, None] + np.arange(3), polygons
     owners = np.repeat(np.arange(len(sizes)), sizes)
     starts = run_starts(sizes)
-    places: Indices = np.arange(len(owners), dtype=np.intp) - starts[owners]
-    following: Indices = starts[owners] + (places + 1) % sizes[owners]
+    positions: Indices = np.arange(len(owners), dtype=np.intp) - starts[owners]
+    following: Indices = starts[owners] + (positions + 1) % sizes[owners]
     corners = points[vertices] - points[vertices[starts[owners]]]
     normals = np.zeros((len(sizes), 3))
     normals[sizes > 0] = normalized(np.add.reduceat(np.cross(corners, corners[following]), starts[sizes > 0]))
     edges = normalized(corners[following] - corners)
-    dented = following[np.einsum("ij,ij->i", np.cross(edges, edges[following]), normals[owners]) < -STRAIGHT]
+    reflex = following[np.einsum("ij,ij->i", np.cross(edges, edges[following]), normals[owners]) < -COLLINEAR_SINE]
 
     # A polygon with one dent can be fanned from it. Only those with more, which are rare, are cut one by one.
-    hubs = np.zeros(len(sizes), np.intp)
-    hubs[owners[dented]] = places[dented]
-    triangles, polygons = _fans(sizes, counts, hubs)
+    apexes = np.zeros(len(sizes), np.intp)
+    apexes[owners[reflex]] = positions[reflex]
+    triangles, polygons = _fans(sizes, counts, apexes)
     firsts = run_starts(counts)
-    for polygon in np.flatnonzero(np.bincount(owners[dented]) > 1):
+    for polygon in np.flatnonzero(np.bincount(owners[reflex]) > 1):
         start, size = starts[polygon], sizes[polygon]
         triangles[firsts[polygon] :][: size - 2] = start + _clip_ears(corners[start : start + size], normals[polygon])
     return triangles, polygons
 
 
-def _fans(sizes: Indices, counts: Indices, hubs: Indices) -> tuple[Indices, Indices]:
-    """`triangulate` for polygons that can be cut into `counts` triangles around the corner that `hubs` gives."""
+def _fans(sizes: Indices, counts: Indices, apexes: Indices) -> tuple[Indices, Indices]:
+    """`triangulate` for polygons that can be cut into `counts` triangles around the corner that `apexes` gives."""
     polygons = np.repeat(np.arange(len(sizes)), counts)
     steps = np.arange(len(polygons)) - run_starts(counts)[polygons]
-    turns = np.column_stack([np.zeros_like(steps), steps + 1, steps + 2]) + hubs[polygons, None]
+    turns = np.column_stack([np.zeros_like(steps), steps + 1, steps + 2]) + apexes[polygons, None]
     return run_starts(sizes)[polygons, None] + turns % sizes[polygons, None], polygons
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.formats.read.limits import Budget
+from pellucid.formats.read.limits import MemoryBudget
 
 HEADER_END = re.compile(rb"\n\r?\n[-+][XY]\s*(\d+)\s*[-+][XY]\s*(\d+)[^\n]*\n")
 ENCODED_WIDTHS = range(8, 2**15)  # Scanlines of any other width are never run-length encoded.
@@ -21,7 +21,7 @@ def read_radiance(path: Path) -> NDArray[np.float32]:
     if not found or b"FORMAT=32-bit_rle_rgbe" not in data[: found.start()]:
         raise ValueError("its header does not describe an RGBE image")
     height, width, at = int(found[1]), int(found[2]), found.end()
-    Budget().spend_image("the image", width, height, 12)
+    MemoryBudget().spend_image("the image", width, height, 12)
     pixels = np.empty((height, width, 3), np.float32)
     for row in pixels:
         planes, at = _scanline(data, at, width)

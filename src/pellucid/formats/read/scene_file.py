@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from pellucid.errors import SceneError
-from pellucid.formats.libraries import located
+from pellucid.formats.libraries import error_context
 from pellucid.formats.read.environment import names_environment_file
 from pellucid.formats.read.files import SideFiles
 from pellucid.formats.read.images import Pixels, decode_images
-from pellucid.formats.read.limits import MAX_OBJECTS, Budget, check_limit
+from pellucid.formats.read.limits import MAX_OBJECTS, MemoryBudget, check_limit
 from pellucid.formats.read.models import read_model
 from pellucid.formats.read.options import LoadOptions
 from pellucid.formats.read.overrides import find_material, parse_rules
@@ -63,7 +63,7 @@ class _Builder:
         self._materials: dict[str, Material] = {}
         self._images: dict[str, Pixels] = {}
         self._models: dict[str, Scene] = {}
-        self._budget = Budget()
+        self._budget = MemoryBudget()
         self._scene = Scene()
 
     def build(self, document: Table) -> Scene:
@@ -72,13 +72,13 @@ class _Builder:
         if names_environment_file(env := scene.settings.get("env")):
             scene.settings["env"] = self._side_files.locate(as_file_name("env", env))
         for name, table in as_table("materials", document.get("materials", {})).items():
-            with located(f"material {name!r}"):
+            with error_context(f"material {name!r}"):
                 self._materials[composed(name)] = self._material({"name": name} | as_table("it", table))
         # The file's own cameras come before those of its models, so that the first of them is the default.
         steps = {"camera": self._add_camera, "cameras": self._add_camera, "lights": self._add_light}
         for section, add in (steps | {"objects": self._add_object}).items():
             for where, table in entries(section, document.get(section, [])):
-                with located(where):
+                with error_context(where):
                     add(table)
         return scene
 
@@ -122,7 +122,7 @@ class _Builder:
                 {pattern: material} for pattern, material in parse_rules(table.get("material", []), self._materials)
             ]
             inherited = {"root": self._side_files.root, "crease_angle": self._options.crease_angle}
-            with located(repr(name)):
+            with error_context(repr(name)):
                 self._models[key] = read_model(path, LoadOptions.of(inherited | table | {"material": rules}))
         return self._models[key]
 
@@ -132,7 +132,7 @@ class _Builder:
     def _material(self, table: Table) -> Material:
         check_names("key", table, ["preset", "abbe", *keys_of(Material)])
         for key in [key for key in table if key.endswith("_texture")]:
-            with located(key):
+            with error_context(key):
                 table[key] = self._texture(table[key])
         check_types(table, Material)
         preset = table.pop("preset", None)

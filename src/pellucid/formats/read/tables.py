@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pellucid.errors import SceneError
-from pellucid.formats.libraries import blamed_on
+from pellucid.formats.libraries import decoding
 from pellucid.formats.read.files import as_text, read_file
 from pellucid.scene.names import check_names
 
@@ -49,7 +49,7 @@ def call(function: Callable[..., Any], table: Table, *passed_on_to: Callable[...
         if each.default is each.empty and each.kind is not each.VAR_KEYWORD and each.name not in table:
             raise SceneError(f"it needs {each.name!r}")
     check_types(table, function, *passed_on_to)
-    with blamed_on("its values"):
+    with decoding("its values"):
         return function(**table)
 
 

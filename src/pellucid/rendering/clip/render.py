@@ -74,16 +74,20 @@ def render_clip(
         missing = clip.missing()
         renderer = Renderer(moving.shown, progress=progress, **settings | moving.settings())
         if missing and missing[0]:  # A renderer meters the exposure in its first frame, so that must be frame 0.
-            renderer.render(progress=_within(progress, count - len(missing), count), **moving.settings() | METERING)
+            renderer.render(
+                progress=_clip_progress(progress, count - len(missing), count), **moving.settings() | METERING
+            )
         writing: deque[Future[None]] = deque()
         with ThreadPoolExecutor(WRITERS) as writers:
             for done, index in enumerate(missing, count - len(missing)):
-                coming = None
+                next_frame = None
                 if "motion" in checked.passes:
                     moving.move(times[index + 1], turn * (index + 1))
-                    coming = NextFrame.of(moving.shown.objects, moving.settings()["camera"])
+                    next_frame = NextFrame.of(moving.shown.objects, moving.settings()["camera"])
                 moving.move(times[index], turn * index)
-                frame = renderer.render(progress=_within(progress, done, count), next_frame=coming, **moving.settings())
+                frame = renderer.render(
+                    progress=_clip_progress(progress, done, count), next_frame=next_frame, **moving.settings()
+                )
                 while writing and (len(writing) == WRITERS or writing[0].done()):
                     writing.popleft().result()
                 writing.append(writers.submit(clip.save, index, frame))
@@ -112,7 +116,7 @@ def _timeline(
     return fps, [(start + index / fps) % loop if loop else 0.0 for index in range(count + 1)]
 
 
-def _within(progress: Progress | None, done: int, count: int) -> Progress | None:
+def _clip_progress(progress: Progress | None, done: int, count: int) -> Progress | None:
     """Reports one frame's progress as part of the whole clip's."""
     if progress is None:
         return None

@@ -130,17 +130,17 @@ function mount(host, send) {
     ui[name].oninput = ({ target }) => send({ type: "set", name, value: valueOf(target) });
   }
   for (const name of ["ior", "roughness", "tint"]) {
-    ui[name].oninput = ({ target }) => send({ type: "paint", [name]: valueOf(target) });
+    ui[name].oninput = ({ target }) => send({ type: "edit", [name]: valueOf(target) });
   }
   for (const input of root.querySelectorAll("input[type=range]")) {
     input.onpointerdown = () => (gripped = input);
     input.onpointerup = input.onpointercancel = () => (gripped = null);
   }
-  ui.environment.oninput = () => send({ type: "surround", environment: ui.environment.selectedIndex });
+  ui.environment.oninput = () => send({ type: "environment", environment: ui.environment.selectedIndex });
   ui.camera.oninput = () => send({ type: "home", camera: ui.camera.selectedIndex - 1 });
   ui.animation.oninput = () => send({ type: "animate", animation: ui.animation.selectedIndex - 1 });
   ui.surface.oninput = () => send({ type: "select", surface: ui.surface.selectedIndex });
-  ui.seek.oninput = () => send({ type: "seek", share: ui.seek.valueAsNumber });
+  ui.seek.oninput = () => send({ type: "seek", fraction: ui.seek.valueAsNumber });
   ui.play.onclick = () => send({ type: "play", playing: !state.playing });
   ui.drop.onclick = () => send({ type: "select", surface: null });
   for (const type of ["home", "centre", "save"]) ui[type].onclick = () => send({ type });

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.errors import SceneError
-from pellucid.formats.libraries import located
+from pellucid.formats.libraries import error_context
 from pellucid.formats.read.gltf.document import Document
 from pellucid.formats.read.gltf.schema import Accessor, Sparse, label, pick
 from pellucid.scene.checks import LARGEST_VALUE
@@ -26,7 +26,7 @@ def read_floats(
     key = index, mend, *types
     if decoded is None and key in document.arrays:
         return document.arrays[key]
-    with located(label("accessor", index, accessor.name)):
+    with error_context(label("accessor", index, accessor.name)):
         stored = _stored(document, accessor, types, decoded)
         values = np.ascontiguousarray(stored, np.float32)
         if accessor.normalized and stored.dtype.kind in "iu":
@@ -46,7 +46,7 @@ def read_indices(
 ) -> NDArray[np.int32]:
     """An accessor as integers below `limit`, shape (count, width)."""
     accessor = pick(document.gltf.accessors, index, "accessor")
-    with located(label("accessor", index, accessor.name)):
+    with error_context(label("accessor", index, accessor.name)):
         stored = _stored(document, accessor, [type], decoded)
         if stored.dtype.kind not in "iu":
             raise SceneError("indices must be integers")

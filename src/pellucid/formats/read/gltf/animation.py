@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.errors import SceneError
-from pellucid.formats.libraries import located
+from pellucid.formats.libraries import error_context
 from pellucid.formats.read.gltf.accessors import read_floats
 from pellucid.formats.read.gltf.document import Document
 from pellucid.formats.read.gltf.meshes import Model
@@ -24,7 +24,7 @@ def read_animations(document: Document) -> tuple[Animation, ...]:
     """All the file's animations of nodes and morph weights."""
     animations = []
     for index, source in enumerate(document.gltf.animations):
-        with located(label("animation", index, source.name)):
+        with error_context(label("animation", index, source.name)):
             tracks = [
                 _read_track(document, pick(source.samplers, each.sampler, "sampler"), node, each.target.path)
                 for each in source.channels
@@ -84,7 +84,7 @@ def _read_skin(document: Document, index: int, node: int, model: Model, world: F
     weights = np.hstack([_gathered(document, model, str(name).replace("JOINTS", "WEIGHTS"), 4) for name in names])
     joints[weights <= 0], weights = 0, weights.clip(0)
     count = len(source.joints)
-    with located(label("skin", index, source.name)):
+    with error_context(label("skin", index, source.name)):
         pick(document.gltf.nodes, max(source.joints), "node")
         pick(source.joints, int(joints.max()), "joint")
         inverse_binds = np.tile(np.eye(4), (count + 1, 1, 1))

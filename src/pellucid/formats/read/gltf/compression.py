@@ -3,9 +3,9 @@
 import numpy as np
 
 from pellucid.errors import SceneError
-from pellucid.formats.libraries import blamed_on, import_extra
+from pellucid.formats.libraries import decoding, import_extra
 from pellucid.formats.read.gltf.schema import Draco, Meshopt
-from pellucid.formats.read.limits import MAX_TRIANGLES, Budget, check_limit
+from pellucid.formats.read.limits import MAX_TRIANGLES, MemoryBudget, check_limit
 
 # The strides that the extension allows. The decoder takes them on trust.
 MESHOPT_STRIDES = {
@@ -19,7 +19,7 @@ MESHOPT_STRIDES = {
 }
 
 
-def decode_meshopt(data: memoryview, layout: Meshopt, budget: Budget) -> memoryview:
+def decode_meshopt(data: memoryview, layout: Meshopt, budget: MemoryBudget) -> memoryview:
     """The bytes of a compressed buffer view."""
     meshopt = import_extra("meshopt", "compressed", "Reading meshopt compression")
     if layout.byte_stride not in MESHOPT_STRIDES.get((layout.mode, layout.filter), ()):
@@ -27,7 +27,7 @@ def decode_meshopt(data: memoryview, layout: Meshopt, budget: Budget) -> memoryv
     if layout.mode == "TRIANGLES" and layout.count % 3:
         raise SceneError(f"{layout.count} meshopt indices do not make whole triangles")
     budget.spend("its meshopt data", layout.count * layout.byte_stride)
-    with blamed_on("its meshopt data"):
+    with decoding("its meshopt data"):
         rows = meshopt.decode_gltf_buffer(bytes(data), layout.count, layout.byte_stride, layout.mode, layout.filter)
     return rows.reshape(-1).view(np.uint8).data.toreadonly()
 
@@ -35,7 +35,7 @@ def decode_meshopt(data: memoryview, layout: Meshopt, budget: Budget) -> memoryv
 def decode_draco(data: memoryview, layout: Draco) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The triangles of a compressed primitive, and its attributes as they are stored."""
     draco = import_extra("DracoPy", "compressed", "Reading Draco compression")
-    with blamed_on("its Draco data"):
+    with decoding("its Draco data"):
         mesh = draco.decode(bytes(data))
         stored = {each["unique_id"]: each["data"] for each in mesh.attributes}
         triangles = np.asarray(mesh.faces)

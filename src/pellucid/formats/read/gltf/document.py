@@ -10,12 +10,12 @@ import msgspec
 import numpy as np
 
 from pellucid.errors import Notice, SceneError
-from pellucid.formats.libraries import blamed_on, located
+from pellucid.formats.libraries import decoding, error_context
 from pellucid.formats.read.files import SideFiles, as_text, read_file
 from pellucid.formats.read.gltf.compression import decode_meshopt
 from pellucid.formats.read.gltf.material_schema import MaterialExtensions
 from pellucid.formats.read.gltf.schema import ByteRange, Gltf, Header, pick
-from pellucid.formats.read.limits import Budget
+from pellucid.formats.read.limits import MemoryBudget
 
 SUPPORTED_EXTENSIONS = {
     *(each.encode_name for each in msgspec.structs.fields(MaterialExtensions)),
@@ -45,7 +45,7 @@ class Document:
         data = memoryview(read_file(path))
         json, self._binary_chunk = _split_glb(data) if data[:4] == b"glTF" else (data, None)
         self.gltf = _parse(as_text(json))
-        self.budget = Budget()
+        self.budget = MemoryBudget()
         self.arrays: dict[object, np.ndarray] = {}  # Accessors that were read, since many are shared.
         self._side_files = SideFiles(path, root)
         self._buffers: dict[int, memoryview] = {}
@@ -56,7 +56,7 @@ class Document:
         if index not in self._views:
             view = pick(self.gltf.buffer_views, index, "buffer view")
             meshopt = view.extensions.meshopt or view.extensions.older_meshopt
-            with located(f"buffer view {index}"):
+            with error_context(f"buffer view {index}"):
                 data = self._bytes_in(meshopt or view)
                 self._views[index] = decode_meshopt(data, meshopt, self.budget) if meshopt else data
         return self._views[index]
@@ -65,7 +65,7 @@ class Document:
         """The contents of a data URI or a side file."""
         if uri[:5].lower() == "data:":
             media_type, _, payload = uri.partition(",")
-            with blamed_on("the data URI"):
+            with decoding("the data URI"):
                 data = unquote_to_bytes(payload)
                 return base64.b64decode(data + b"==") if media_type.endswith(";base64") else data
         # Exporters that do not escape names leave a file called "50%25.png" spelt just so.

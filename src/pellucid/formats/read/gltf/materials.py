@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import asdict, astuple
 
 from pellucid.errors import Notice, SceneError
-from pellucid.formats.libraries import located
+from pellucid.formats.libraries import error_context
 from pellucid.formats.read.gltf.document import Document
 from pellucid.formats.read.gltf.material_schema import GltfMaterial, TextureInfo
 from pellucid.formats.read.gltf.schema import Gltf, Sampler, label, pick
@@ -41,7 +41,7 @@ def read_materials(document: Document, indices: Iterable[int | None]) -> dict[in
     materials = {}
     for index, each in values.items():
         what = label("material", index or 0, sources[index].name)
-        with located(what):
+        with error_context(what):
             materials[index] = _bind(document, what, each, pixels)
     return materials
 
@@ -139,7 +139,7 @@ def _image_of(gltf: Gltf, info: TextureInfo) -> int | None:
 def _encoded_image(document: Document, index: int) -> tuple[str, bytes | memoryview]:
     image = pick(document.gltf.images, index, "image")
     what = label("image", index, image.name or (image.uri if image.uri and image.uri[:5] != "data:" else None))
-    with located(f"image {index}"):
+    with error_context(f"image {index}"):
         if image.buffer_view is not None:
             return what, document.view(image.buffer_view)
         if not image.uri:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.errors import Notice, SceneError
-from pellucid.formats.libraries import located
+from pellucid.formats.libraries import error_context
 from pellucid.formats.read.gltf.accessors import read_floats, read_indices
 from pellucid.formats.read.gltf.compression import decode_draco
 from pellucid.formats.read.gltf.document import Document
@@ -64,7 +64,7 @@ def read_model(
     if not primitives:
         return None
     bound = [materials[material_index(each, variant)] for each in primitives]
-    with located(what):
+    with error_context(what):
         parts = [
             _read_primitive(document, each, material, crease_angle)
             for each, material in zip(primitives, bound, strict=True)

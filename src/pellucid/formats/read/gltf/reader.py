@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pellucid.formats.libraries import located
+from pellucid.formats.libraries import error_context
 from pellucid.formats.read.gltf import nodes
 from pellucid.formats.read.gltf.animation import read_animations, read_deformation
 from pellucid.formats.read.gltf.document import Document
@@ -38,7 +38,7 @@ def read_gltf(path: Path, options: LoadOptions) -> Scene:
     scene = Scene()
     for index in np.flatnonzero(shown).tolist():
         node, riders = gltf.nodes[index], []
-        with located(nodes.node_label(gltf, index)):
+        with error_context(nodes.node_label(gltf, index)):
             if node.camera is not None:
                 camera = nodes.read_camera(gltf, node.camera, node)
                 scene.cameras.append(moved(camera, rig.world[index]))

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from pellucid.errors import Notice, SceneError
-from pellucid.formats.libraries import located
+from pellucid.formats.libraries import error_context
 from pellucid.formats.read.files import SideFiles, as_text, read_file
 from pellucid.formats.read.images import read_images
-from pellucid.formats.read.limits import Budget
+from pellucid.formats.read.limits import MemoryBudget
 from pellucid.formats.read.obj.mtl_shading import COLORS, MAPS, NUMBERS, MtlMaterial
 from pellucid.formats.read.obj.statements import without_comment
 from pellucid.scene.checks import number, triple
@@ -30,7 +30,7 @@ def read_materials(libraries: list[str], used: Collection[str], side_files: Side
     complete = True
     for name in dict.fromkeys(name for line in libraries for name in _file_names(line)):
         if path := side_files.find(name):
-            with located(repr(name)):
+            with error_context(repr(name)):
                 beside = SideFiles(path, side_files.root)
                 sources |= {each.name: (each, beside) for each in _parse(path) if each.name in used}
         else:
@@ -41,11 +41,11 @@ def read_materials(libraries: list[str], used: Collection[str], side_files: Side
     maps = {}
     for name, (source, beside) in sources.items():
         for keyword, statement in source.map_statements.items():
-            with located(f"material {name!r}"):
+            with error_context(f"material {name!r}"):
                 file_name, placement = _parse_map(statement)
                 if path := beside.find(file_name):
                     maps[name, keyword] = path, placement
-    pixels = read_images((path for path, _ in maps.values()), Budget())
+    pixels = read_images((path for path, _ in maps.values()), MemoryBudget())
     for (name, keyword), (path, placement) in maps.items():
         sources[name][0].maps[keyword] = Texture(pixels[path], **placement)
     return {name: source.material() for name, (source, _) in sources.items()}

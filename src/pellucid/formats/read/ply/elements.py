@@ -92,7 +92,7 @@ class PlyFile:
 class _Rows:
     """Steps through the properties of many rows at once.
 
-    `view` gives, for a type, an array of the value at every place, and how many places one value takes.
+    `view` gives, for a type, an array of the value at every place, and how many offsets one value takes.
     """
 
     def __init__(self, element: Element, view: Callable[[np.dtype], tuple[np.ndarray, int]], limit: int) -> None:
@@ -106,25 +106,25 @@ class _Rows:
     def columns(self, starts: Indices) -> Columns:
         """The values of the rows that start at `starts`, which must fit."""
         columns = {}
-        for each, (places, sizes, _) in zip(self._properties, self._steps(starts), strict=True):
+        for each, (offsets, sizes, _) in zip(self._properties, self._steps(starts), strict=True):
             values, width = self._view(each.type)
             if sizes is not None:
-                places = np.repeat(places - width * run_starts(sizes), sizes) + width * np.arange(sizes.sum())
-            columns[each.name] = Column(values[places], sizes)
+                offsets = np.repeat(offsets - width * run_starts(sizes), sizes) + width * np.arange(sizes.sum())
+            columns[each.name] = Column(values[offsets], sizes)
         return columns
 
-    def _steps(self, places: Indices) -> Iterator[tuple[Indices, Indices | None, Indices]]:
+    def _steps(self, offsets: Indices) -> Iterator[tuple[Indices, Indices | None, Indices]]:
         """For each property: where its values start, how many there are if it is a list, and where they end."""
         for each in self._properties:
             sizes = None
             if each.size_type is not None:
                 values, width = self._view(each.size_type)
-                written = values[np.minimum(places, self._limit)]
+                written = values[np.minimum(offsets, self._limit)]
                 sizes = np.where((written >= 0) & (written <= self._limit), written, np.intp(self._limit))
-                sizes, places = sizes.astype(np.intp, copy=False), places + width
-            ends = places + self._view(each.type)[1] * (1 if sizes is None else sizes)
-            yield places, sizes, ends
-            places = ends
+                sizes, offsets = sizes.astype(np.intp, copy=False), offsets + width
+            ends = offsets + self._view(each.type)[1] * (1 if sizes is None else sizes)
+            yield offsets, sizes, ends
+            offsets = ends
 
 
 class _TextBody:

@@ -9,7 +9,7 @@ import numpy as np
 from pellucid.errors import SceneError
 from pellucid.formats.read.files import SideFiles, read_file
 from pellucid.formats.read.images import read_images
-from pellucid.formats.read.limits import Budget
+from pellucid.formats.read.limits import MemoryBudget
 from pellucid.formats.read.options import LoadOptions
 from pellucid.formats.read.ply.elements import Columns, PlyFile
 from pellucid.formats.read.polygons import triangulate
@@ -39,7 +39,7 @@ def read_ply(path: Path, options: LoadOptions) -> Scene:
     if image and mesh.uvs is not None:
         # Scanners store the same picture in both, so the colours must not multiply the texture.
         mesh = replace(mesh, colors=None)
-        material = replace(PAINTED, base_color_texture=Texture(read_images([image], Budget())[image]))
+        material = replace(PAINTED, base_color_texture=Texture(read_images([image], MemoryBudget())[image]))
     return Scene([Object(with_normals(mesh, options.smoothing)[0] if mesh.normals is None else mesh, material)])
 
 

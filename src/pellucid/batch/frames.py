@@ -7,70 +7,72 @@ import numpy as np
 
 import pellucid
 from pellucid import Camera, Frame, Job, NextFrame, Object, Settings, placement
-from pellucid.batch.draws import Draws
 from pellucid.batch.inputs import load_with_inputs
 from pellucid.batch.manifest import Record
+from pellucid.batch.randomization import Randomizer
 
 # The camera and the pose are settled here, so the renderer must not apply these again.
-SETTLED = {"eye": None, "target": None, "fov": None, "time": None}
+APPLIED_SETTINGS = {"eye": None, "target": None, "fov": None, "time": None}
 # A frame must not depend on those before it, and is written from the host.
-FORCED = {"history": False, "on_device": False}
+FORCED_SETTINGS = {"history": False, "on_device": False}
 
 
-class Shoot:
+class FrameRenderer:
     """Renders any frame of a job that has one scene. A frame is the same whichever came before it."""
 
     def __init__(self, job: Job, index: int, device: str, threads: int) -> None:
-        machine: dict[str, Any] = FORCED | {"device": device, "threads": threads}
+        machine: dict[str, Any] = FORCED_SETTINGS | {"device": device, "threads": threads}
         self._job = job
         self._scene, self.inputs = load_with_inputs(job)
         self._settings = Settings.of(self._scene.settings | job.settings)
         self.renderer = pellucid.Renderer(self._scene, **job.settings | machine)
         self._camera, cameras = self.renderer.camera(), self._scene.cameras
         self._camera_index = cameras.index(self._camera) if self._camera in cameras else None
-        self._draws = Draws(job, index, self._scene, self._camera)
+        self._randomizer = Randomizer(job, index, self._scene, self._camera)
         self._originals: list[tuple[Object, Any, Any]] = []
         self._metered: dict[str, Any] = {}
-        self._touch({})
-        varied = [each for each, change in self._draws.changes(0) if (change.transform != np.eye(4)).any()]
+        self._sync({})
+        varied = [each for each, change in self._randomizer.changes(0) if (change.transform != np.eye(4)).any()]
         present = set(self._scene.objects)
         animated = [each for rig in self._scene.rigs for each in rig.objects if job.fps and each in present]
         # The renderer sets objects apart when they first move, which changes its rounding. So all move at once.
         for each in varied + animated:
             self._change(each, placement(1.0), each.materials)
-        self._touch({})
+        self._sync({})
 
     def render(self, number: int) -> tuple[list[Frame], Record]:
         """The frame, or its left and its right view, and what the manifest keeps about how it was made."""
-        job, settings = self._job, self._draws.settings(number)
+        job, settings = self._job, self._randomizer.settings(number)
         time = self._settings.time if job.fps is None else (self._settings.time or 0) + number / job.fps
         self._meter({"env": settings["env"]} if "env" in settings else {})
-        coming: list[NextFrame | None] = [None, None]
+        next_frames: list[NextFrame | None] = [None, None]
         if "motion" in self._settings.passes:
             step = 1 / job.fps if job.fps else self._settings.motion_step
             self._arrange(number, None if time is None else time + step)
-            cameras = self._cameras(number if self._draws.is_random else number + 1)
-            coming = [NextFrame.of(self._scene.objects, each) for each in cameras]
+            cameras = self._cameras(number if self._randomizer.is_random else number + 1)
+            next_frames = [NextFrame.of(self._scene.objects, each) for each in cameras]
         varied = self._arrange(number, time)
         cameras = self._cameras(number)
         frames = [
-            self.renderer.render(camera=camera, next_frame=after, **SETTLED, **settings)
-            for camera, after in zip(cameras, coming, strict=False)
+            self.renderer.render(camera=camera, next_frame=after, **APPLIED_SETTINGS, **settings)
+            for camera, after in zip(cameras, next_frames, strict=False)
         ]
-        shown = {name: value for name, value in job.settings.items() if name not in {*SETTLED, "camera", "threads"}}
+        shown = {
+            name: value for name, value in job.settings.items() if name not in {*APPLIED_SETTINGS, "camera", "threads"}
+        }
         shown |= settings | {"size": self._settings.size, "time": time, "device": self.renderer.device}
         return frames, {"settings": shown, "objects": varied, "views": [{"camera": _fields(x)} for x in cameras]}
 
     def _cameras(self, number: int) -> tuple[Camera, ...]:
         own = self._camera if self._camera_index is None else self._scene.cameras[self._camera_index]
-        camera = self._draws.camera(number) or replace(own)  # A new one is focused anew.
+        camera = self._randomizer.camera(number) or replace(own)  # A new one is focused anew.
         return camera.stereo(self._job.stereo) if self._job.stereo else (camera,)
 
     def _arrange(self, number: int, time: float | None) -> list[Record]:
         """Poses the scene, and varies it as for this frame. Returns what was varied."""
-        self._rest(time)
+        self._reset(time)
         records: dict[Object, Record] = {}
-        for each, change in self._draws.changes(number):
+        for each, change in self._randomizer.changes(number):
             self._change(each, change.transform, change.materials(each.materials))
             record = records.setdefault(each, {"material": {}})
             record["transform"] = each.transform.tolist()
@@ -87,7 +89,7 @@ class Shoot:
         self._originals.append((placed, placed.transform, placed.materials))
         placed.transform, placed.materials = transform @ placed.transform, materials
 
-    def _rest(self, time: float | None) -> None:
+    def _reset(self, time: float | None) -> None:
         while self._originals:
             placed, transform, materials = self._originals.pop()
             placed.transform, placed.materials = transform, materials
@@ -96,11 +98,11 @@ class Shoot:
     def _meter(self, lighting: dict[str, Any]) -> None:
         """Exposure is chosen when the renderer first meets an environment, so it meets each with the scene at rest."""
         if lighting != self._metered:
-            self._rest(self._settings.time)
-            self._touch(lighting)
+            self._reset(self._settings.time)
+            self._sync(lighting)
             self._metered = lighting
 
-    def _touch(self, settings: dict[str, Any]) -> None:
+    def _sync(self, settings: dict[str, Any]) -> None:
         """Makes the renderer take in the scene as it is."""
         self.renderer.trace_rays((0, 0, 0), (0, 1, 0), color=False, passes="id", time=None, **settings)
 

@@ -13,7 +13,7 @@ from PIL import Image
 import pellucid
 from pellucid import Camera, Material, NextFrame
 from pellucid.batch import run
-from pellucid.batch.shoot import Shoot
+from pellucid.batch.frames import FrameRenderer
 from tests.batch.jobs import SCENE, contents, records, write_job
 from tests.formats.read.files import TRIANGLE, Gltf
 from tests.processes import PATIENCE
@@ -71,7 +71,7 @@ def test_a_frame_does_not_depend_on_those_before_it(device):
     )
     Path("table.toml").write_text(lamp + SCENE)
     job = pellucid.load_job(write_job())
-    forwards, backwards = Shoot(job, 0, device, 1), Shoot(job, 0, device, 1)
+    forwards, backwards = FrameRenderer(job, 0, device, 1), FrameRenderer(job, 0, device, 1)
     expected = [forwards.render(number)[0][0] for number in range(5)]
     for number in reversed(range(5)):
         frame = backwards.render(number)[0][0]
@@ -81,7 +81,7 @@ def test_a_frame_does_not_depend_on_those_before_it(device):
 
 def test_the_seed_changes_the_draws():
     def drawn(top):
-        return Shoot(pellucid.load_job(write_job(top)), 0, "cpu", 1).render(0)[1]
+        return FrameRenderer(pellucid.load_job(write_job(top)), 0, "cpu", 1).render(0)[1]
 
     first, second = drawn("seed = 1"), drawn("seed = 2")
     assert first == drawn("seed = 1")
@@ -91,8 +91,8 @@ def test_the_seed_changes_the_draws():
 def test_a_path_holds_one_variation_and_things_that_go_together_stay_so():
     path = '[views]\ntype = "path"\neyes = [[-1, 1, 3], [1, 1, 3]]\ntargets = [[0, 0, 0]]\n'
     vary = '[[vary]]\nobjects = ["ball", "block"]\ntogether = true\nrotation = [0, [0, 360, 0]]\nscale = 2'
-    shoot = Shoot(pellucid.load_job(write_job(rest=path + vary)), 0, "cpu", 1)
-    frames, kept = zip(*map(shoot.render, range(3)), strict=True)
+    frame_renderer = FrameRenderer(pellucid.load_job(write_job(rest=path + vary)), 0, "cpu", 1)
+    frames, kept = zip(*map(frame_renderer.render, range(3)), strict=True)
     assert [each[0].camera.eye[0] for each in frames] == [-1, 0, 1]
     assert kept[0]["objects"] == kept[2]["objects"]
     ball, block = (np.array(each["transform"])[:3, 3] for each in kept[0]["objects"])
@@ -105,8 +105,10 @@ def test_an_animation_is_stepped_through_with_its_motion(device):
     camera = gltf.add("nodes", camera=gltf.add("cameras", perspective={"yfov": 1, "znear": 0.1}))
     gltf.animate(camera, "translation", [0, 1], [(0, 0, 0), (0, 0.5, 0)])
     Path("moving.glb").write_bytes(gltf.glb())
-    shoot = Shoot(pellucid.load_job(write_job("fps = 10", "", ["moving.glb"], passes="depth,motion")), 0, device, 1)
-    (frame,), record = shoot.render(3)
+    frame_renderer = FrameRenderer(
+        pellucid.load_job(write_job("fps = 10", "", ["moving.glb"], passes="depth,motion")), 0, device, 1
+    )
+    (frame,), record = frame_renderer.render(3)
     single = pellucid.render(pellucid.load("moving.glb"), motion_step=0.1, **record["settings"])
     assert record["settings"]["time"] == 0.3 and np.abs(single.passes["motion"]).max() > 0.5
     assert_same({"color": frame.color, **frame.passes}, single)
@@ -125,5 +127,5 @@ def test_the_manuals_job_runs():
     job = pellucid.load_job("job.toml")
     scene = replace(job.scenes[0], file=Path(__file__).parents[2] / "examples/glassware.toml")
     job = replace(job, scenes=(scene,), environments=(), settings=job.settings | {"size": "8x6", "quality": "realtime"})
-    (frame,), record = Shoot(job, 0, "cpu", 1).render(0)
+    (frame,), record = FrameRenderer(job, 0, "cpu", 1).render(0)
     assert list(frame.passes) == job.settings["passes"] and len(record["objects"]) == 3

@@ -12,7 +12,7 @@ JUDGED_FRAMES = 3  # Their median ignores one that had to compile or upload.
 Size = tuple[int, int]
 
 
-class Pace:
+class DynamicResolution:
     def __init__(self) -> None:
         self._pixels = float(FIRST_PIXELS)
         self._seconds: deque[float] = deque(maxlen=JUDGED_FRAMES)

@@ -28,7 +28,7 @@ class Change(NamedTuple):
         return [replace(each, **self.values) for each in materials] if self.values else materials
 
 
-class Draws:
+class Randomizer:
     """The choices for a job's one scene, which is at rest and is seen by `camera`. `index` tells scenes apart."""
 
     def __init__(self, job: Job, index: int, scene: Scene, camera: Camera) -> None:
@@ -38,7 +38,7 @@ class Draws:
         self._hold = job.hold or (job.frames if is_sequence else 1)
         self._distance = focus_distance(scene, camera, Settings())
         self._groups = [
-            (variation, group, _foot(group))
+            (variation, group, _pivot(group))
             for variation in job.scenes[0].variations
             for selected in [variation.select(scene.objects)]
             for group in ([selected] if variation.together else [[each] for each in selected])
@@ -52,7 +52,7 @@ class Draws:
         if job.environments:
             settings["env"] = _pick(job.environments, random.random())
         if job.env_rotation:
-            settings["env_rotation"] = _between(job.env_rotation, random.random())
+            settings["env_rotation"] = _lerp(job.env_rotation, random.random())
         return settings
 
     def camera(self, frame: int) -> Camera | None:
@@ -60,20 +60,20 @@ class Draws:
         views: Any = self._views
         if views is None:
             return None
-        eye, target, share = self._on_path(views, frame) if views.type == "path" else self._around(views, frame)
-        lens = {"fov": _between(views.fov, share), "ortho_height": 0.0} if views.fov else {}
+        eye, target, fraction = self._on_path(views, frame) if views.type == "path" else self._around(views, frame)
+        lens = {"fov": _lerp(views.fov, fraction), "ortho_height": 0.0} if views.fov else {}
         return replace(self._camera, transform=Camera.look_at(eye, target).transform, **lens)
 
     def changes(self, frame: int) -> list[tuple[Object, Change]]:
         """To be applied in this order."""
         random, changes = self._random(OBJECTS, frame // self._hold), []
-        for variation, group, foot in self._groups:
-            position, rotation = (_between(each, random.random(3)) for each in (variation.position, variation.rotation))
-            turned = placement(position, rotation, _between(variation.scale, random.random()))
-            turned[:3, 3] += foot - turned[:3, :3] @ foot
+        for variation, group, pivot in self._groups:
+            position, rotation = (_lerp(each, random.random(3)) for each in (variation.position, variation.rotation))
+            turned = placement(position, rotation, _lerp(variation.scale, random.random()))
+            turned[:3, 3] += pivot - turned[:3, :3] @ pivot
             preset = _pick(variation.presets, random.random()) if variation.presets else None
             values = {
-                name: _between(ends, random.random(3) if isinstance(ends[0], tuple) else random.random())
+                name: _lerp(ends, random.random(3) if isinstance(ends[0], tuple) else random.random())
                 for name, ends in sorted(variation.material.items())
             }
             changes += [(each, Change(turned, preset, values)) for each in group]
@@ -81,37 +81,37 @@ class Draws:
 
     def _on_path(self, views: Any, frame: int) -> tuple[Floats, Floats, float]:
         """The eye, the target, and how far through its range the field of view is."""
-        share = min(frame / max(self._job.frames - 1, 1), 1)
-        return _along(views.eyes, share), _along(views.targets, share), share
+        fraction = min(frame / max(self._job.frames - 1, 1), 1)
+        return _on_polyline(views.eyes, fraction), _on_polyline(views.targets, fraction), fraction
 
     def _around(self, views: Any, frame: int) -> tuple[Floats, Floats, float]:
         """The same for a random view or an orbit. An orbit stops one step short of its end, so that it loops."""
-        shares = self._random(VIEW, frame).random(7) if self.is_random else np.full(7, frame / self._job.frames)
-        azimuth, elevation = _between(views.azimuth, shares[1]), _between(views.elevation, shares[2])
-        distance = _between(views.distance, shares[3]) if views.distance else self._distance
+        fractions = self._random(VIEW, frame).random(7) if self.is_random else np.full(7, frame / self._job.frames)
+        azimuth, elevation = _lerp(views.azimuth, fractions[1]), _lerp(views.elevation, fractions[2])
+        distance = _lerp(views.distance, fractions[3]) if views.distance else self._distance
         ahead = self._camera.eye + self._camera.forward * self._distance
-        target = _between(views.target, shares[4:]) if views.target else ahead
-        return target + placement(rotation=(-elevation, azimuth, 0))[:3, 2] * distance, target, shares[0]
+        target = _lerp(views.target, fractions[4:]) if views.target else ahead
+        return target + placement(rotation=(-elevation, azimuth, 0))[:3, 2] * distance, target, fractions[0]
 
     def _random(self, purpose: int, number: int) -> np.random.Generator:
         job = self._job
         return np.random.default_rng([job.seed, int(job.settings.get("seed", 0)), self._index, purpose, number])
 
 
-def _foot(objects: list[Object]) -> Floats:
+def _pivot(objects: list[Object]) -> Floats:
     """The middle of their underside. Turning about Y or scaling about it leaves them standing where they were."""
     low, high = Scene(objects).bounds
     return np.array([(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2])
 
 
-def _between(ends: tuple[Any, Any], share: Any) -> Any:
+def _lerp(ends: tuple[Any, Any], fraction: Any) -> Any:
     first, last = np.array(ends, float)
-    return ends[0] if ends[0] == ends[1] else (first + (last - first) * share).tolist()
+    return ends[0] if ends[0] == ends[1] else (first + (last - first) * fraction).tolist()
 
 
-def _along(points: Floats, share: float) -> Floats:
-    return np.array([np.interp(share, np.linspace(0, 1, len(points)), axis) for axis in points.T])
+def _on_polyline(points: Floats, fraction: float) -> Floats:
+    return np.array([np.interp(fraction, np.linspace(0, 1, len(points)), axis) for axis in points.T])
 
 
-def _pick(choices: Sequence[T], share: float) -> T:
-    return choices[int(share * len(choices))]
+def _pick(choices: Sequence[T], fraction: float) -> T:
+    return choices[int(fraction * len(choices))]
