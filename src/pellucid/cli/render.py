@@ -79,7 +79,9 @@ def _advising(progress: Reporter) -> Reporter:
 
     def report(activity: str, fraction: float | None) -> None:
         nonlocal is_due
-        if is_due and fraction is not None and fraction < SLOW_FRACTION and time.monotonic() - started >= SLOW_SECONDS:
+        if fraction is not None and fraction >= SLOW_FRACTION:
+            is_due = False  # Encoding starts again from 0.
+        if is_due and fraction is not None and time.monotonic() - started >= SLOW_SECONDS:
             is_due = False
             say("This will take a while. For a quicker clip with no caustics, add --quality realtime --samples 4")
         progress(activity, fraction)
