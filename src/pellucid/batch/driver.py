@@ -21,7 +21,7 @@ from pellucid.batch.workers import DaskWorkers, LocalWorkers, Workers
 from pellucid.guards import locked_folder
 
 RENDERING, WAITING = "Rendering frames", "Waiting for workers"
-TASK_SECONDS = 2.0  # Long enough to hide the hand-over, and about all that a worker loses when it is killed.
+TASK_SECONDS = 2.0  # A task's target length: it hides the dispatch cost, and bounds what a killed worker loses.
 LONGEST_TASK = 256  # Frames.
 POLL_SECONDS = 0.5
 
@@ -142,7 +142,7 @@ class _Driver:
             self.summary.failures.append(str(error))
 
     def _queue(self, index: int) -> None:
-        """Makes a scene's missing frames wait, if its files are still those of its finished ones."""
+        """Queues a scene's missing frames, after checking that its input files are unchanged."""
         scene, manifest = self._job.scenes[index], self.manifest
         self._sources[index] = manifest.source(index, [self._digest(scene.file), *self._environments])
         root, names = root_of(self._job, index), manifest.inputs.get(scene.name, {})
@@ -184,7 +184,7 @@ class _Driver:
             self._fail(scene, result.failure if scene == task.scene else None)
 
     def _retry(self, task: Task, error: Exception) -> None:
-        """A worker that dies may have been unlucky. If the same frame loses a second, the scene is to blame."""
+        """Requeues a dead worker's task once. If the same frame kills a second worker, the scene fails."""
         first = task.scene, task.frames[0]
         if first in self._retried:
             self._fail(task.scene, f"its worker was lost twice at frame {task.frames[0]} ({error_line(error)})")

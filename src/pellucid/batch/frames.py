@@ -1,4 +1,4 @@
-"""A job's scene, built once and arranged for one frame after another."""
+"""Renders the frames of one of a job's scenes, which is built once and re-posed for each."""
 
 from dataclasses import fields, replace
 from typing import Any
@@ -11,7 +11,7 @@ from pellucid.batch.inputs import load_with_inputs
 from pellucid.batch.manifest import Record
 from pellucid.batch.randomization import Randomizer
 
-# The camera and the pose are settled here, so the renderer must not apply these again.
+# This module applies the camera and the pose itself, so the renderer must not apply them again.
 APPLIED_SETTINGS = {"eye": None, "target": None, "fov": None, "time": None}
 # A frame must not depend on those before it, and is written from the host.
 FORCED_SETTINGS = {"history": False, "on_device": False}
@@ -35,7 +35,7 @@ class FrameRenderer:
         varied = [each for each, change in self._randomizer.changes(0) if (change.transform != np.eye(4)).any()]
         present = set(self._scene.objects)
         animated = [each for rig in self._scene.rigs for each in rig.objects if job.fps and each in present]
-        # The renderer sets objects apart when they first move, which changes its rounding. So all move at once.
+        # An object gets its own BVH when it first moves, which changes rounding. So all move before the first frame.
         for each in varied + animated:
             self._change(each, placement(1.0), each.materials)
         self._sync({})
@@ -65,7 +65,7 @@ class FrameRenderer:
 
     def _cameras(self, number: int) -> tuple[Camera, ...]:
         own = self._camera if self._camera_index is None else self._scene.cameras[self._camera_index]
-        camera = self._randomizer.camera(number) or replace(own)  # A new one is focused anew.
+        camera = self._randomizer.camera(number) or replace(own)  # A copy, so that the renderer refocuses.
         return camera.stereo(self._job.stereo) if self._job.stereo else (camera,)
 
     def _arrange(self, number: int, time: float | None) -> list[Record]:
@@ -96,14 +96,14 @@ class FrameRenderer:
         self._scene.pose(time)
 
     def _meter(self, lighting: dict[str, Any]) -> None:
-        """Exposure is chosen when the renderer first meets an environment, so it meets each with the scene at rest."""
+        """The renderer meters exposure at its first use of an environment, so that use has the scene at rest."""
         if lighting != self._metered:
             self._reset(self._settings.time)
             self._sync(lighting)
             self._metered = lighting
 
     def _sync(self, settings: dict[str, Any]) -> None:
-        """Makes the renderer take in the scene as it is."""
+        """Traces one ray, which makes the renderer upload and meter the scene as it now is."""
         self.renderer.trace_rays((0, 0, 0), (0, 1, 0), color=False, passes="id", time=None, **settings)
 
 

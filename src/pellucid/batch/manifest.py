@@ -16,7 +16,7 @@ from pellucid.batch.inputs import Inputs
 
 MANIFEST, TRANSFORMS = "manifest.jsonl", "transforms.json"
 FORMAT, VERSION = "pellucid manifest", 1
-MACHINE_SETTINGS = "device", "threads"  # A job may go on elsewhere.
+MACHINE_SETTINGS = "device", "threads"  # Left out of the fingerprint, so a job can resume on another machine.
 DRAFTS = ".pellucid-*.tmp"  # What a worker leaves if it is killed while it saves.
 
 Record = dict[str, Any]
@@ -46,7 +46,7 @@ class Manifest:
                 self.append([self._header])
 
     def source(self, index: int, digests: Sequence[str]) -> str:
-        """What a scene's frames are made from, given the digests of the job's files. It must be what it was before."""
+        """A digest of the job and of a scene's main files. It must match that of the scene's finished frames."""
         scene = self._job.scenes[index]
         source = _digest([self._fingerprint, index, digests])
         if any(each["source"] != source for each in self.finished[scene.name].values()):
@@ -59,7 +59,7 @@ class Manifest:
             raise self._changed(name, repr(min(differing)[0]))
 
     def append(self, records: Sequence[Record]) -> None:
-        """They are on the disk when it returns."""
+        """Appends records, over any torn last line, and syncs them to the disk."""
         lines = b"".join(map(_line, records))
         with OutputError.naming(self._job.output), self._path.open("r+b") as file:
             file.truncate(self.length)

@@ -1,4 +1,4 @@
-"""A job's random choices. Each depends on the seed, the scene and the frame alone, so frames come in any order."""
+"""Domain randomization. A draw depends only on the seed, the scene and the frame, so frames come in any order."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from pellucid import Camera, Job, Material, Object, Scene, Settings, focus_dista
 T = TypeVar("T")
 Floats = NDArray[np.float64]
 
-SAMPLES, VIEW, ENVIRONMENT, OBJECTS = range(4)  # Each has numbers of its own, so that changing one leaves the others.
+SAMPLES, VIEW, ENVIRONMENT, OBJECTS = range(4)  # Independent random streams: changing one leaves the others.
 
 
 class Change(NamedTuple):
@@ -99,7 +99,7 @@ class Randomizer:
 
 
 def _pivot(objects: list[Object]) -> Floats:
-    """The middle of their underside. Turning about Y or scaling about it leaves them standing where they were."""
+    """The bottom centre of their bounds. Turning about Y or scaling about it leaves them standing where they were."""
     low, high = Scene(objects).bounds
     return np.array([(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2])
 

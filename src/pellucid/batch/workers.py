@@ -23,12 +23,12 @@ class Workers(Protocol):
     """Runs tasks."""
 
     def capacity(self) -> int:
-        """How many tasks should be under way at once."""
+        """How many tasks to keep in flight."""
 
     def submit(self, task: Task) -> Future[TaskResult]: ...
 
     def close(self) -> None:
-        """Gives up what is still under way."""
+        """Cancels the tasks that are still running."""
 
 
 class LocalWorkers:
@@ -86,7 +86,7 @@ class _LocalWorker:
 
 
 def _serve(pipe: Connection, gpu: int | None, threads: int) -> None:
-    """A local worker's life. It ends with the job's process, even in the middle of a task."""
+    """A local worker's main loop. It exits with the job's process, even in the middle of a task."""
 
     def end_with(parent: Any) -> None:
         parent.join()

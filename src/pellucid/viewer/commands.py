@@ -106,7 +106,7 @@ class Save(Command):
 
 
 class Shown(Command):
-    """The page has shown a frame, and has room for another."""
+    """Flow control: the page has shown a frame, and may be sent another."""
 
 
 Move = Orbit | Look | Pan | Zoom | Fly

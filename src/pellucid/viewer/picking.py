@@ -11,7 +11,7 @@ from pellucid.viewer.commands import Edit
 
 GAMMA = 2.2  # Between a colour picker and linear light.
 MOST_LINES = 400
-# Tracing a pixel first stores the light of its whole picture. So a pick gets a small picture of its own.
+# Tracing a pixel first fills the irradiance cache for its whole picture, so a pick traces a small patch instead.
 PATCH_RADIUS = 16  # Pixels to each side.
 PATCH_MIDDLE, PATCH_SIDE = (PATCH_RADIUS, PATCH_RADIUS), 2 * PATCH_RADIUS + 1
 

@@ -1,11 +1,11 @@
-"""Chooses how small a moving picture must be to hold the frame rate."""
+"""Dynamic resolution: scales a moving picture down to hold the frame rate."""
 
 import math
 from collections import deque
 from statistics import median
 
 SLOWEST, FASTEST = 1 / 20, 1 / 34  # Seconds a frame. Between these the size is left alone, which keeps the history.
-STEP = 2 ** (1 / 4)  # Of a side, between one size and the next.
+STEP = 2 ** (1 / 4)  # The ratio of the sides of one size to those of the next.
 FIRST_PIXELS, FEWEST_PIXELS = 320 * 180, 128 * 72
 JUDGED_FRAMES = 3  # Their median ignores one that had to compile or upload.
 
@@ -23,7 +23,7 @@ class DynamicResolution:
         return math.ceil(full[0] * scale), math.ceil(full[1] * scale)
 
     def note(self, seconds: float, full: Size) -> None:
-        """Takes in how long a moving frame took."""
+        """Records how long a moving frame took."""
         self._seconds.append(seconds)
         usual = median(self._seconds)
         if len(self._seconds) < JUDGED_FRAMES or FASTEST <= usual <= SLOWEST:

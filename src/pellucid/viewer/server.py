@@ -25,7 +25,7 @@ LOOPBACK = "127.0.0.1"
 # Any other name may be a foreign site's, pointed here by its DNS. A tunnel may change the port.
 OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?")
 LARGEST_COMMAND = 4096  # Bytes.
-TIMEOUT = 2.0  # Seconds, for a request and for a goodbye. Closing waits this long for a browser's spare connections.
+TIMEOUT = 2.0  # Seconds, for the opening and closing handshakes. A browser's idle connections delay closing so long.
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Pellucid</title><link rel="icon" href="data:,"><body><script type="module">{}</script></body></html>"""

@@ -23,7 +23,7 @@ LIVE: dict[str, Any] = {"quality": "realtime", "history": True, "samples": None,
 
 
 class _Cancelled(Exception):
-    """The frame in hand is no longer wanted."""
+    """Abandons the frame that is being rendered, because the view has changed."""
 
 
 class Viewer:

@@ -28,7 +28,7 @@ def parse_numbers(text: bytes, dtype: type, count: int) -> np.ndarray | None:
 
 
 def first_faulty(lines: list[bytes], dtype: type) -> int:
-    """The index of the first of `lines` that is not all numbers, found by halving. There must be one."""
+    """The index of the first of `lines` that is not all numbers, found by bisection. There must be one."""
     low, high = 0, len(lines)
     while high - low > 1:
         middle = (low + high) // 2

@@ -1,4 +1,4 @@
-"""Cutting polygons into triangles."""
+"""Polygon triangulation."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ def triangulate(points: NDArray[np.floating], vertices: Indices, sizes: Indices)
     edges = normalized(corners[following] - corners)
     reflex = following[np.einsum("ij,ij->i", np.cross(edges, edges[following]), normals[owners]) < -COLLINEAR_SINE]
 
-    # A polygon with one dent can be fanned from it. Only those with more, which are rare, are cut one by one.
+    # A polygon with one reflex vertex is a fan around it. Those with more are rare, and go to ear clipping.
     apexes = np.zeros(len(sizes), np.intp)
     apexes[owners[reflex]] = positions[reflex]
     triangles, polygons = _fans(sizes, counts, apexes)
@@ -42,7 +42,7 @@ def triangulate(points: NDArray[np.floating], vertices: Indices, sizes: Indices)
 
 
 def _fans(sizes: Indices, counts: Indices, apexes: Indices) -> tuple[Indices, Indices]:
-    """`triangulate` for polygons that can be cut into `counts` triangles around the corner that `apexes` gives."""
+    """Fan triangulation: `counts` triangles for each polygon, around the corner that `apexes` gives."""
     polygons = np.repeat(np.arange(len(sizes)), counts)
     steps = np.arange(len(polygons)) - run_starts(counts)[polygons]
     turns = np.column_stack([np.zeros_like(steps), steps + 1, steps + 2]) + apexes[polygons, None]
@@ -50,7 +50,7 @@ def _fans(sizes: Indices, counts: Indices, apexes: Indices) -> tuple[Indices, In
 
 
 def _clip_ears(corners: NDArray[np.floating], normal: NDArray[np.floating]) -> Indices:
-    """Two fewer triangles than corners, wound as the polygon is. Any that are not needed have no area."""
+    """Ear clipping: n − 2 triangles, wound as the polygon is. Any that are not needed are degenerate."""
     import mapbox_earcut
 
     flat = np.ascontiguousarray(np.delete(corners, np.abs(normal).argmax(), axis=1), np.float64)

@@ -19,7 +19,7 @@ from pellucid.formats.write.drafts import Encoder, write_files
 from pellucid.formats.write.previews import preview
 
 SAMPLE_COUNT, SAMPLE_BYTES = 61, 2048  # A prime count keeps the samples out of step with the rows.
-WORTH_DEFLATING = 0.8  # The share of its size to which an array must shrink.
+WORTH_DEFLATING = 0.8  # The compression ratio that an array must reach.
 
 
 class Picture(Protocol):

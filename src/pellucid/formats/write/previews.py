@@ -13,7 +13,7 @@ Floats = NDArray[np.floating]
 
 NEAR_TO_FAR = np.array([(1.0, 0.96, 0.7), (0.98, 0.56, 0.2), (0.76, 0.2, 0.42), (0.3, 0.12, 0.55), (0.08, 0.08, 0.25)])
 SURFACE_COLORS = np.array([(0, 0, 0), (0.55, 0.55, 0.55), (0.25, 0.75, 1.0), (1.0, 0.75, 0.2)])
-GOLDEN_RATIO = 0.618034  # Steps of this share of the colour wheel keep neighbouring ids far apart.
+GOLDEN_RATIO = 0.618034  # Hue steps of this fraction of a turn keep neighbouring ids far apart.
 OUTLIER_PERCENT = 2  # The percentage at each end of a scale that is left out of it.
 MIN_FLOW = 0.1  # Pixels. Flows are scaled to at least this, so that rounding does not show as motion.
 
@@ -30,7 +30,7 @@ def preview(name: str, values: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 def _normalized(values: Floats, is_known: NDArray[np.bool_]) -> Floats:
-    """Most of the known values brought between 0 and 1."""
+    """Maps the known values to 0..1 by percentiles, so that outliers do not flatten the rest."""
     if not is_known.any():
         return np.zeros_like(values)
     low, high = np.percentile(values[is_known], [OUTLIER_PERCENT, 100 - OUTLIER_PERCENT], axis=0)
@@ -39,7 +39,7 @@ def _normalized(values: Floats, is_known: NDArray[np.bool_]) -> Floats:
 
 def _distance_colors(values: Floats) -> Floats:
     is_hit = np.isfinite(values)
-    farness = _normalized(-1 / np.where(is_hit, np.maximum(values, 1e-12), 1), is_hit)  # Leaves near things most room.
+    farness = _normalized(-1 / np.where(is_hit, np.maximum(values, 1e-12), 1), is_hit)  # Inverse depth.
     stops = np.linspace(0, 1, len(NEAR_TO_FAR))
     return np.dstack([np.interp(farness, stops, channel) * is_hit for channel in NEAR_TO_FAR.T])
 

@@ -20,7 +20,7 @@ from pellucid.scene.staging.subject import hull_points
 from pellucid.scene.transforms import moved
 
 SURVEYED_POSES, SURVEYED_TURNS = 24, 36
-DIRECTIONS = np.indices((5, 5, 5)).reshape(3, -1).T - 2  # A pose's furthest points along these stand for its hull.
+DIRECTIONS = np.indices((5, 5, 5)).reshape(3, -1).T - 2  # Support points along these approximate a convex hull.
 
 
 class ClipScene:
@@ -37,7 +37,7 @@ class ClipScene:
         if turns:
             matrices = map(self._turn, np.linspace(0, 360, SURVEYED_TURNS, endpoint=False))
             points = np.hstack([matrix[:3, :3] @ points + matrix[:3, 3:] for matrix in matrices])
-        # Framing and the stage read only vertices, so one triangle will do for all the room that the motion takes.
+        # Framing and the stage read only vertices, so a mesh of one triangle can stand for the swept volume.
         self._swept = Scene([Object(Mesh(points.T, np.array([[0, 1, 2]])))], cameras=scene.cameras)
         self._copies = [Object(each.mesh, each.materials, each.transform, each.name) for each in scene.objects]
         self.shown = Scene(self._copies + stage_objects(self._swept, settings.stage), settings=scene.settings)

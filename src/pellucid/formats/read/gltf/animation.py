@@ -17,7 +17,7 @@ from pellucid.scene.animation.keyframes import Animation, Interpolation, Track
 from pellucid.scene.transforms import Floats
 
 SEMANTICS = dict(zip(DEFORMED_ATTRIBUTES, ("POSITION", "NORMAL", "TANGENT"), strict=True))
-WORST_CONDITION = 1e6  # Of a matrix that is to be inverted.
+WORST_CONDITION = 1e6  # The largest condition number of a matrix that is to be inverted.
 
 
 def read_animations(document: Document) -> tuple[Animation, ...]:
@@ -56,7 +56,7 @@ def _target_count(gltf: Gltf, node: Node) -> int:
 
 
 def read_deformation(document: Document, index: int, model: Model, world: Floats) -> Deformation | None:
-    """How the mesh of a node bends, if it does."""
+    """The skin and morph targets of a node's mesh, if it has any."""
     gltf, node = document.gltf, document.gltf.nodes[index]
     if node.mesh is None or not any(influences for _, influences in model.influences):
         return None

@@ -92,7 +92,7 @@ class PlyFile:
 class _Rows:
     """Steps through the properties of many rows at once.
 
-    `view` gives, for a type, an array of the value at every place, and how many offsets one value takes.
+    `view` gives, for a type, an array of the value at every offset, and how many offsets one value takes.
     """
 
     def __init__(self, element: Element, view: Callable[[np.dtype], tuple[np.ndarray, int]], limit: int) -> None:
@@ -128,7 +128,7 @@ class _Rows:
 
 
 class _TextBody:
-    """A row is a line, and a place is a word. Fractions keep all their digits, whatever type they are given."""
+    """A row is a line, and offsets count words. Fractions keep all their digits, whatever type they are given."""
 
     def __init__(self, text: bytes, first_line: int) -> None:
         text = b"\n" + text.rstrip(b"\0\x1a").replace(b"\r\n", b"\n").replace(b"\r", b"\n") + b"\n"
@@ -164,11 +164,11 @@ class _TextBody:
 
 
 class _BinaryBody:
-    """Rows follow each other without a gap, and a place is a byte."""
+    """Rows follow each other without a gap, and offsets count bytes."""
 
     def __init__(self, data: memoryview) -> None:
         self._size, self._start = len(data), 0
-        self._data = b"".join([data, bytes(8)])  # So that a value of any type can be read at every place.
+        self._data = b"".join([data, bytes(8)])  # So that a value of any type can be read at every offset.
 
     def read(self, element: Element) -> Columns:
         """The next element."""
@@ -188,7 +188,7 @@ class _BinaryBody:
         return np.ndarray(self._size + 1, dtype, self._data, strides=1), dtype.itemsize
 
     def _uneven_bounds(self, rows: _Rows, count: int) -> Indices:
-        """Where rows of different lengths start, and the last one ends. Jumps of doubling length find them all."""
+        """Where rows of different lengths start, and the last one ends. Pointer doubling finds them with no loop."""
         jumps = np.empty(self._size + 2 - self._start, np.intp)
         for block in blocks(len(jumps)):
             jumps[block] = rows.ends(np.arange(*block.indices(len(jumps))) + self._start) - self._start
