@@ -20,7 +20,7 @@ from benchmarks.costs import Figure
 from benchmarks.method import seconds
 from benchmarks.rows import print_rows, row_parser
 from benchmarks.scenes import glassware, write_glb
-from pellucid.formats.write.clips import open_clip
+from pellucid.formats.write.video import write_video
 
 MEASURES = ("stages", "ways")
 CLIP_FRAMES = 30
@@ -68,9 +68,7 @@ def _first_hit(renderer: pellucid.Renderer) -> None:
 
 
 def _encode(frames: list[pellucid.Frame], output: Path) -> None:
-    with open_clip(output, CLIP_FRAMES, 30) as append:
-        for number in range(CLIP_FRAMES):
-            append(frames[number % len(frames)])
+    write_video((frames[number % len(frames)].to_srgb() for number in range(CLIP_FRAMES)), output, 30)
 
 
 def main(arguments: list[str] | None = None) -> None:

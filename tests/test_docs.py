@@ -168,7 +168,7 @@ def test_the_quality_page_has_the_presets_numbers():
 
     presets = PRESETS.values()
     assert numbers("Samples a pixel") == [str(each.samples) for each in presets]
-    assert numbers("Rays split down to a weight of") == [f"1/{1 / each.least_weight:.0f}" for each in presets]
-    assert numbers("Most hits on a branch") == [str(each.deepest) for each in presets]
-    clamps = [f"{each.brightest:.0f}" if each.brightest < 1e6 else "None" for each in presets]
+    assert numbers("Rays split down to a weight of") == [f"1/{1 / each.split_threshold:.0f}" for each in presets]
+    assert numbers("Most hits on a branch") == [str(each.max_depth) for each in presets]
+    clamps = [f"{each.indirect_clamp:.0f}" if each.indirect_clamp < 1e6 else "None" for each in presets]
     assert numbers("Clamp on indirect light, in display whites") == clamps
