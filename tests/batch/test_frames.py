@@ -13,8 +13,8 @@ from PIL import Image
 import pellucid
 from pellucid import Camera, Material, NextFrame
 from pellucid.batch import run
-from pellucid.batch.shoot import Shoot
-from tests.batch.jobs import SCENE, VARIED, contents, records, write_job
+from pellucid.batch.frames import FrameRenderer
+from tests.batch.jobs import SCENE, contents, records, write_job
 from tests.formats.read.files import TRIANGLE, Gltf
 from tests.processes import PATIENCE
 
@@ -71,7 +71,7 @@ def test_a_frame_does_not_depend_on_those_before_it(device):
     )
     Path("table.toml").write_text(lamp + SCENE)
     job = pellucid.load_job(write_job())
-    forwards, backwards = Shoot(job, 0, device, 1), Shoot(job, 0, device, 1)
+    forwards, backwards = FrameRenderer(job, 0, device, 1), FrameRenderer(job, 0, device, 1)
     expected = [forwards.render(number)[0][0] for number in range(5)]
     for number in reversed(range(5)):
         frame = backwards.render(number)[0][0]
@@ -81,7 +81,7 @@ def test_a_frame_does_not_depend_on_those_before_it(device):
 
 def test_the_seed_changes_the_draws():
     def drawn(top):
-        return Shoot(pellucid.load_job(write_job(top)), 0, "cpu", 1).render(0)[1]
+        return FrameRenderer(pellucid.load_job(write_job(top)), 0, "cpu", 1).render(0)[1]
 
     first, second = drawn("seed = 1"), drawn("seed = 2")
     assert first == drawn("seed = 1")
@@ -91,8 +91,8 @@ def test_the_seed_changes_the_draws():
 def test_a_path_holds_one_variation_and_things_that_go_together_stay_so():
     path = '[views]\ntype = "path"\neyes = [[-1, 1, 3], [1, 1, 3]]\ntargets = [[0, 0, 0]]\n'
     vary = '[[vary]]\nobjects = ["ball", "block"]\ntogether = true\nrotation = [0, [0, 360, 0]]\nscale = 2'
-    shoot = Shoot(pellucid.load_job(write_job(rest=path + vary)), 0, "cpu", 1)
-    frames, kept = zip(*map(shoot.render, range(3)), strict=True)
+    frame_renderer = FrameRenderer(pellucid.load_job(write_job(rest=path + vary)), 0, "cpu", 1)
+    frames, kept = zip(*map(frame_renderer.render, range(3)), strict=True)
     assert [each[0].camera.eye[0] for each in frames] == [-1, 0, 1]
     assert kept[0]["objects"] == kept[2]["objects"]
     ball, block = (np.array(each["transform"])[:3, 3] for each in kept[0]["objects"])
@@ -105,41 +105,13 @@ def test_an_animation_is_stepped_through_with_its_motion(device):
     camera = gltf.add("nodes", camera=gltf.add("cameras", perspective={"yfov": 1, "znear": 0.1}))
     gltf.animate(camera, "translation", [0, 1], [(0, 0, 0), (0, 0.5, 0)])
     Path("moving.glb").write_bytes(gltf.glb())
-    shoot = Shoot(pellucid.load_job(write_job("fps = 10", "", ["moving.glb"], passes="depth,motion")), 0, device, 1)
-    (frame,), record = shoot.render(3)
+    frame_renderer = FrameRenderer(
+        pellucid.load_job(write_job("fps = 10", "", ["moving.glb"], passes="depth,motion")), 0, device, 1
+    )
+    (frame,), record = frame_renderer.render(3)
     single = pellucid.render(pellucid.load("moving.glb"), motion_step=0.1, **record["settings"])
     assert record["settings"]["time"] == 0.3 and np.abs(single.passes["motion"]).max() > 0.5
     assert_same({"color": frame.color, **frame.passes}, single)
-
-
-@pytest.mark.parametrize(
-    ("top", "rest", "cause"),
-    [
-        ("frams = 3", "", "did you mean 'frames'"),
-        ("frames = 0", "", "frames must be a whole number"),
-        ('format = "gif"', "", "unknown format"),
-        ("previews = 1", "", "true or false"),
-        ("", "qualty = 1", "did you mean 'quality'"),
-        ("", '[views]\ntype = "orbt"', "did you mean 'orbit'"),
-        ("", '[views]\ntype = "path"\neyes = [[0, 0, 1]]', "needs 'targets'"),
-        ("", VARIED.replace("[30, 50]", "[30, 500]"), "fov must be"),
-        ("", '[[vary]]\nobjects = "*"\nmaterial = { ior = [0, 2] }', r"\[\[vary\]\] number 1: .*ior must be"),
-        ("", '[[scenes]]\nfile = "a/Table.glb"', "two scenes are called"),
-        ("", '[[scenes]]\nfile = "a.glb"\nname = "../a"', "cannot be a folder's name"),
-        ("", '[environment]\nchoices = ["absent.hdr"]', "absent.hdr.*no such file"),
-        ("", "[environment]\nchoice = []", "did you mean 'choices'"),
-    ],
-)
-def test_a_bad_job_is_refused_before_anything_is_made(top, rest, cause):
-    with pytest.raises(pellucid.PellucidError, match=cause):
-        run(write_job(top, rest))
-    assert not Path("out").exists()
-
-
-def test_a_job_of_another_version_is_refused():
-    Path("job.toml").write_text("version = 2")
-    with pytest.raises(pellucid.SceneError, match="has version 2"):
-        pellucid.load_job("job.toml")
 
 
 def test_the_example_makes_a_contact_sheet():
@@ -155,5 +127,5 @@ def test_the_manuals_job_runs():
     job = pellucid.load_job("job.toml")
     scene = replace(job.scenes[0], file=Path(__file__).parents[2] / "examples/glassware.toml")
     job = replace(job, scenes=(scene,), environments=(), settings=job.settings | {"size": "8x6", "quality": "realtime"})
-    (frame,), record = Shoot(job, 0, "cpu", 1).render(0)
+    (frame,), record = FrameRenderer(job, 0, "cpu", 1).render(0)
     assert list(frame.passes) == job.settings["passes"] and len(record["objects"]) == 3

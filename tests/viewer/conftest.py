@@ -7,8 +7,8 @@ import pytest
 import pellucid
 from pellucid import Camera, Material, placement, shapes
 from pellucid.viewer import Server, Source, Viewer
+from tests.formats.read.files import write_slider
 from tests.processes import PATIENCE
-from tests.rendering.test_clips import write_slider
 
 MARKUP = "<img src=x onerror=\"document.title='run'\">"
 
@@ -34,7 +34,7 @@ def viewer(scene, tmp_path):
 
 @pytest.fixture
 def server(viewer, monkeypatch):
-    monkeypatch.setattr("pellucid.viewer.server.PATIENCE", PATIENCE)  # A busy machine may hold up a request.
+    monkeypatch.setattr("pellucid.viewer.server.TIMEOUT", PATIENCE)  # A busy machine may hold up a request.
     with Server(viewer) as server:
         yield server
 

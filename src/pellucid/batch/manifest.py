@@ -14,9 +14,9 @@ import numpy as np
 from pellucid import Camera, Job, Material, OutputError, save_transforms
 from pellucid.batch.inputs import Inputs
 
-MANIFEST = "manifest.jsonl"
+MANIFEST, TRANSFORMS = "manifest.jsonl", "transforms.json"
 FORMAT, VERSION = "pellucid manifest", 1
-MACHINE_SETTINGS = "device", "threads"  # A job may go on elsewhere.
+MACHINE_SETTINGS = "device", "threads"  # Left out of the fingerprint, so a job can resume on another machine.
 DRAFTS = ".pellucid-*.tmp"  # What a worker leaves if it is killed while it saves.
 
 Record = dict[str, Any]
@@ -38,7 +38,6 @@ class Manifest:
         self.finished: defaultdict[str, dict[int, Record]] = defaultdict(dict)
         self.inputs: dict[str, Inputs] = {}
         with OutputError.naming(self._job.output):
-            job.output.mkdir(parents=True, exist_ok=True)
             if not self._path.exists() and any(not each.name.startswith(".") for each in job.output.iterdir()):
                 raise OSError("it has other files in it, and no manifest: choose a new or empty folder")
             self.length = self._read() if self._path.exists() else 0
@@ -47,7 +46,7 @@ class Manifest:
                 self.append([self._header])
 
     def source(self, index: int, digests: Sequence[str]) -> str:
-        """What a scene's frames are made from, given the digests of the job's files. It must be what it was before."""
+        """A digest of the job and of a scene's main files. It must match that of the scene's finished frames."""
         scene = self._job.scenes[index]
         source = _digest([self._fingerprint, index, digests])
         if any(each["source"] != source for each in self.finished[scene.name].values()):
@@ -60,7 +59,7 @@ class Manifest:
             raise self._changed(name, repr(min(differing)[0]))
 
     def append(self, records: Sequence[Record]) -> None:
-        """They are on the disk when it returns."""
+        """Appends records, over any torn last line, and syncs them to the disk."""
         lines = b"".join(map(_line, records))
         with OutputError.naming(self._job.output), self._path.open("r+b") as file:
             file.truncate(self.length)
@@ -81,7 +80,7 @@ class Manifest:
         if cameras and not any(each.ortho_height for each in cameras):
             files = [next(iter(view["files"])) for view in views]
             depths = [file for view in views for file in view["files"] if file.endswith(".depth.png")]
-            save_transforms(folder / "transforms.json", cameras, records[0]["size"], files, depths)
+            save_transforms(folder / TRANSFORMS, cameras, records[0]["size"], files, depths)
         if len(records) == self._job.frames:
             with suppress(OSError):
                 for draft in folder.glob(DRAFTS):

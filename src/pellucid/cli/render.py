@@ -12,7 +12,7 @@ import pellucid
 from pellucid.cli.flags import LoadFlags, SettingFlags, given
 from pellucid.cli.terminal import Reporter, progress_display, say
 
-SLOW_SHARE, SLOW_SECONDS = 0.05, 20.0  # A clip that has not got so far by then is slow.
+SLOW_FRACTION, SLOW_SECONDS = 0.05, 20.0  # A clip that has not got so far by then is slow.
 
 Output = Annotated[
     Path,
@@ -65,7 +65,8 @@ def _make(
         with progress_display() as progress:
             progress = progress if "quality" in settings else _advising(progress)
             stats = pellucid.render_clip(build_scene(), output, progress=progress, **clip, **settings)
-        say(f"Wrote {output}: {stats.frames} frames, {stats.seconds:.1f} s on {stats.device}")
+        kept = f" ({stats.kept} kept from before)" if stats.kept else ""
+        say(f"Wrote {output}: {stats.frames} frames{kept}, {stats.seconds:.1f} s on {stats.device}")
     elif clip:
         raise pellucid.SettingsError(f"--{next(iter(clip))} is for a clip: write an .mp4, or pictures like f-####.png")
     else:
@@ -78,7 +79,9 @@ def _advising(progress: Reporter) -> Reporter:
 
     def report(activity: str, fraction: float | None) -> None:
         nonlocal is_due
-        if is_due and fraction is not None and fraction < SLOW_SHARE and time.monotonic() - started >= SLOW_SECONDS:
+        if fraction is not None and fraction >= SLOW_FRACTION:
+            is_due = False  # Encoding starts again from 0.
+        if is_due and fraction is not None and time.monotonic() - started >= SLOW_SECONDS:
             is_due = False
             say("This will take a while. For a quicker clip with no caustics, add --quality realtime --samples 4")
         progress(activity, fraction)
@@ -87,12 +90,9 @@ def _advising(progress: Reporter) -> Reporter:
 
 
 def _make_picture(build_scene: Callable[[], pellucid.Scene], output: Path, settings: dict[str, Any]) -> None:
-    # All that can be refused is refused before the long work.
-    env = pellucid.Settings.of(settings).env
-    pellucid.check_output(output)
-    if isinstance(env, Path) and env.resolve() == output.resolve():
-        raise pellucid.OutputError(f"cannot write {str(output)!r}: it is the environment being read")
+    pellucid.check_output(output, **settings)  # Loading may be slow, so most mistakes are caught before it.
     scene = build_scene()
+    pellucid.check_output(output, scene, **settings)
     with progress_display() as progress:
         frame = pellucid.render(scene, progress=progress, **settings)
     _, *beside = frame.save(output)

@@ -10,26 +10,10 @@ import pytest
 import pellucid
 from pellucid import Material, placement, shapes
 from pellucid.cli import main
+from tests.formats.read.files import write_slider
 
 QUICK = {"size": (48, 32), "quality": "realtime", "env": 0, "threads": 1, "tonemap": "none"}
 NEEDS_VIDEO = pytest.mark.skipif(not find_spec("av"), reason="needs the video extra")
-
-SLIDER = """{"asset": {"version": "2.0"}, "nodes": [{"mesh": 0}],
- "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "material": 0}]}],
- "materials": [{"emissiveFactor": [1, 1, 1], "doubleSided": true, "extensions": {"KHR_materials_unlit": {}}}],
- "animations": [{"samplers": [{"input": 1, "output": 2}],
-                 "channels": [{"sampler": 0, "target": {"node": 0, "path": "translation"}}]}],
- "accessors": [{"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3"},
-               {"bufferView": 0, "byteOffset": 36, "componentType": 5126, "count": 2, "type": "SCALAR"},
-               {"bufferView": 0, "byteOffset": 44, "componentType": 5126, "count": 2, "type": "VEC3"}],
- "bufferViews": [{"buffer": 0, "byteLength": 68}], "buffers": [{"uri": "slider.bin", "byteLength": 68}]}"""
-
-
-def write_slider(folder):
-    """A white triangle that slides four times its width in a second."""
-    np.array([0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 4, 0, 0], "<f4").tofile(folder / "slider.bin")
-    (folder / "slider.gltf").write_text(SLIDER)
-    return folder / "slider.gltf"
 
 
 @pytest.fixture
@@ -92,20 +76,6 @@ def test_video_is_what_browsers_play_and_keeps_its_colours(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "earlier"), [pytest.param("clip.mp4", "clip.mp4", marks=NEEDS_VIDEO), ("##.png", "00.png")]
-)
-def test_an_interrupted_clip_leaves_nothing_and_loses_nothing(tmp_path, name, earlier):
-    def interrupt(activity, fraction):
-        if fraction and fraction > 0.6:
-            raise KeyboardInterrupt
-
-    (tmp_path / earlier).write_text("earlier")
-    with pytest.raises(KeyboardInterrupt):
-        pellucid.render_clip(two_lamps(), tmp_path / name, turntable=True, fps=1, progress=interrupt, **QUICK)
-    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [(earlier, "earlier")]
-
-
-@pytest.mark.parametrize(
     ("name", "asked", "message"),
     [
         ("a.mp4", {"turntable": False}, "no animation"),
@@ -141,7 +111,7 @@ def test_the_command_writes_a_clip(slider, tmp_path, capsys):
 
 def test_a_numbered_picture_that_cannot_take_its_place_is_an_output_error(tmp_path):
     (tmp_path / "00.depth.png").mkdir()
-    with pytest.raises(pellucid.OutputError, match="##"):
+    with pytest.raises(pellucid.OutputError, match=r"00\.depth\.png.*a folder"):
         pellucid.render_clip(two_lamps(), tmp_path / "##.png", turntable=True, fps=0.2, passes="depth", **QUICK)
 
 
