@@ -30,15 +30,15 @@ class FrameRenderer:
         self._camera_index = cameras.index(self._camera) if self._camera in cameras else None
         self._randomizer = Randomizer(job, index, self._scene, self._camera)
         self._originals: list[tuple[Object, Any, Any]] = []
-        self._metered: dict[str, Any] = {}
-        self._sync({})
+        self._metered: dict[str, Any] | None = None
+        self._sync()
         varied = [each for each, change in self._randomizer.changes(0) if (change.transform != np.eye(4)).any()]
         present = set(self._scene.objects)
         animated = [each for rig in self._scene.rigs for each in rig.objects if job.fps and each in present]
         # An object gets its own BVH when it first moves, which changes rounding. So all move before the first frame.
         for each in varied + animated:
             self._change(each, placement(1.0), each.materials)
-        self._sync({})
+        self._sync()
 
     def render(self, number: int) -> tuple[list[Frame], Record]:
         """The frame, or its left and its right view, and what the manifest keeps about how it was made."""
@@ -96,15 +96,15 @@ class FrameRenderer:
         self._scene.pose(time)
 
     def _meter(self, lighting: dict[str, Any]) -> None:
-        """The renderer meters exposure at its first use of an environment, so that use has the scene at rest."""
+        """The renderer meters at its first use of an environment. That has the scene at rest, and frame 0's camera."""
         if lighting != self._metered:
             self._reset(self._settings.time)
-            self._sync(lighting)
+            self.renderer.exposure(camera=self._cameras(0)[0], **APPLIED_SETTINGS, **lighting)
             self._metered = lighting
 
-    def _sync(self, settings: dict[str, Any]) -> None:
+    def _sync(self) -> None:
         """Traces one ray, which makes the renderer upload and meter the scene as it now is."""
-        self.renderer.trace_rays((0, 0, 0), (0, 1, 0), color=False, passes="id", time=None, **settings)
+        self.renderer.trace_rays((0, 0, 0), (0, 1, 0), color=False, passes="id", time=None)
 
 
 def _fields(camera: Camera) -> Record:

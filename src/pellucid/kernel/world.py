@@ -32,3 +32,5 @@ class World(Record):
     high: Vec3
     has_absorption: bool
     has_dispersion: bool
+    has_solids: bool
+    has_pools: bool  # Whether some solid is only a sheet, with its water under it.

@@ -1,4 +1,4 @@
-"""Meters a scene's light, to choose its exposure."""
+"""Chooses a scene's exposure from its lights, and corrects that for the light in one view."""
 
 import math
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from pellucid.scene.environment import Environment
 from pellucid.scene.lights import PointLight, SpotLight, SunLight
 from pellucid.scene.object import Object
 from pellucid.scene.scene import Scene
+from pellucid.scene.staging.stage import is_stage
 from pellucid.scene.staging.subject import hull_points
 
 # A level is the radiance of a white surface that faces the light. Between these, a scene is left as it is.
@@ -21,8 +22,41 @@ INWARD_SHARES = (0.3, 0.1)
 METERED_EMITTERS = 256
 
 
+# The same for what a view shows. Darker views are brought up to the first, unless that takes their bright parts over
+# the second. Brighter views are brought down to the second.
+KEY_LEVEL, HIGHLIGHT_LEVEL = 0.5, 1.3
+HIGHLIGHT_QUANTILE = 0.8  # Less than the rest of the picture may be clipped, as a patch of sun on a floor is.
+UNLIT = 1 / 300  # Of the brightest level. Darker parts, such as all round a spot's beam, stay dark whatever is done.
+LEAST_METERED = 0.05  # The share of the picture that must show lit diffuse surfaces.
+LARGEST_GAIN = 64.0
+
+
+def view_gain(levels: NDArray[np.float64], weights: NDArray[np.float64], open_level: float | None) -> float:
+    """Incident metering: a factor on the exposure, from the exposed levels of a view's parts and their areas.
+
+    It goes by the light and not by the picture, so dark things stay dark. `open_level` is as `Shot` has it.
+    """
+    lit = (levels > UNLIT * levels.max(initial=0)) & (weights > 0)
+    levels, weights = levels[lit], weights[lit]
+    if weights.sum() < LEAST_METERED:
+        return 1.0
+    key = math.exp(np.average(np.log(levels), weights=weights))
+    highlight = float(np.quantile(levels, HIGHLIGHT_QUANTILE, weights=weights, method="inverted_cdf"))
+    # Whoever asks for one radiance means that shade, so only what keeps its light out is made up for.
+    lowest, highest = KEY_LEVEL * min(open_level or 1, 1), HIGHLIGHT_LEVEL * max(open_level or 1, 1)
+    most = highest / highlight
+    return most if most < 1 else min(max(lowest / key, 1), most, LARGEST_GAIN)
+
+
+def open_level(scene: Scene, environment: Environment) -> float | None:
+    """The radiance of the environment, if that is uniform and the scene's only light."""
+    is_only = environment.pixels.size == 3 and not scene.lights and not any(map(_glows, scene.objects))
+    return float(environment.pixels.mean()) if is_only else None
+
+
 def default_exposure(scene: Scene, environment: Environment) -> float:
     """The multiplier for display: 1, unless the scene's light would then give a white or a black picture."""
+    scene = Scene([each for each in scene.objects if not is_stage(each)], scene.lights)
     lit = [each for each in scene.objects if not _glows(each) and any(map(features_of, each.materials))]
     points = hull_points(Scene(lit or scene.objects))
     points = points[:, :: math.ceil(points.shape[1] / METER_POINTS)].T

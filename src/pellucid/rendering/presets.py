@@ -13,31 +13,53 @@ class Preset:
         split_threshold: Rays split while both stay this heavy. Lighter ones are cut off, or else picked from.
         max_depth: The most hits along one branch. A total internal reflection counts as several.
         indirect_clamp: The clamp on samples of indirect light, in times display white.
-        probes: For the light cache, for each sample. With 0 there is no cache.
-        photons: For each sample.
+        free_reflections: In a path of fewer rays, a heavy ray's total internal reflections add nothing to its depth.
+        probes: For each sample: for the pyramid if the tree is `deterministic`, or else for the irradiance cache.
+        photons: For each sample, at most.
+        filters_photons: Whether they are gathered in the pyramid. Otherwise each round of samples has its own.
+        least_fringe: Dispersion is left out where its fringes would be narrower than so many pixels.
     """
 
     samples: int
     split_threshold: float
     max_depth: int
+    free_reflections: int
     indirect_clamp: float
-    probes: float
-    photons: float
+    probes: float = 0.0
+    photons: float = 0.0
+    least_fringe: float = 2.0
     deterministic: bool = False
     adaptive: bool = False
+    filters_photons: bool = False
     filters_textures: bool = True
     denoises: bool = False
 
 
 PRESETS = {
     "realtime": Preset(
-        1, split_threshold=1 / 256, max_depth=192, indirect_clamp=8.0, probes=0.25, photons=0.0, deterministic=True
+        1, 1 / 256, max_depth=192, free_reflections=160, indirect_clamp=8.0, probes=0.25, deterministic=True
     ),
     "standard": Preset(
-        24, 1 / 24, max_depth=512, indirect_clamp=32.0, probes=0.3, photons=0.15, adaptive=True, denoises=True
+        24,
+        1 / 24,
+        max_depth=512,
+        free_reflections=4096,
+        indirect_clamp=32.0,
+        probes=0.04,
+        photons=0.15,
+        adaptive=True,
+        filters_photons=True,
+        denoises=True,
     ),
     "reference": Preset(
-        1024, 1 / 24, max_depth=2000, indirect_clamp=FAR, probes=0.0, photons=0.5, filters_textures=False
+        1024,
+        1 / 24,
+        max_depth=2000,
+        free_reflections=16384,
+        indirect_clamp=FAR,
+        photons=0.5,
+        least_fringe=0.0,
+        filters_textures=False,
     ),
 }
 

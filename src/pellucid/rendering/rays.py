@@ -50,7 +50,9 @@ def shot_of_rays(shot: Shot, rays: Rays, ranges: NDArray[np.float32]) -> Shot:
     width = RAY_WIDTH * (float(np.median(reached)) if len(reached) else 1.0)
     settings = replace(shot.settings, size=(1, 1), denoise=False, transparent=False, history=False)
     views = pack_rays(shot.packed, rays.origins, rays.directions, width)
-    return replace(shot, views=views, settings=settings, preset=replace(shot.preset, adaptive=False))
+    return replace(
+        shot, views=views, settings=settings, preset=replace(shot.preset, adaptive=False, filters_photons=False)
+    )
 
 
 def _vectors(what: str, values: ArrayLike) -> NDArray[Any]:

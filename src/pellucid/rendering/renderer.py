@@ -18,9 +18,9 @@ from pellucid.backends.device import Device, Progress
 from pellucid.backends.dlpack import DeviceArray
 from pellucid.errors import DeviceError, SettingsError
 from pellucid.formats.passes import PASSES
-from pellucid.rendering.environment import choose_environment
-from pellucid.rendering.exposure import default_exposure
+from pellucid.rendering.environment import choose_environment, default_environment
 from pellucid.rendering.frame import Frame, Frames, Hits, Stats
+from pellucid.rendering.meter import Meter
 from pellucid.rendering.next_frame import NextFrame, for_copies
 from pellucid.rendering.packing.view import Cameras, CameraTable, pack_views
 from pellucid.rendering.packing.world import PackedWorld
@@ -32,6 +32,7 @@ from pellucid.rendering.settings import LONGEST_SIDE, Settings, check_pixel
 from pellucid.rendering.shot import Shot
 from pellucid.rendering.view import choose_camera, focus_distance
 from pellucid.scene.camera import Camera
+from pellucid.scene.environment import Environment
 from pellucid.scene.object import Object
 from pellucid.scene.scene import Scene, check_scene
 from pellucid.scene.snapshot import Snapshot
@@ -65,7 +66,7 @@ class Renderer:
         self._device = _open_device(first.device, self._cpu)
         self._report_to(progress)
         self._framed_camera(first)  # A camera or an environment that is missing shows before any long work.
-        choose_environment(self._scene_copy, first)
+        self._environment(first)
         self._uploaded: tuple[int, list[Object]] | None = None
         self._upload(first)
 
@@ -80,6 +81,11 @@ class Renderer:
             # Within a frame, as from `progress`, the snapshot must hold still.
             checked = self._settings(settings) if self._is_rendering else self._take_snapshot(settings)
             return self._framed_camera(checked)[0]
+
+    def exposure(self, *, progress: Progress | None = None, **settings: Any) -> float:
+        """The `Frame.exposure` that `render` would give. If nothing has been metered yet, this view is."""
+        with self._call(settings, progress) as checked:
+            return self._display_exposure(self._shot(checked, CameraTable.of(self._framed_camera(checked)[0])))
 
     def render(
         self, *, progress: Progress | None = None, next_frame: NextFrame | None = None, **settings: Any
@@ -166,14 +172,14 @@ class Renderer:
         shot = self._shot(settings, table)
         next_views = shot.views if next_table is table else pack_views(self._world, next_table, settings.size, 0, 1)
         labels = label_views(shot, self._objects, shape, merged, next_views) if settings.passes else {}
-        picture = self._schedule.expose(shot)
+        exposure, picture = self._display_exposure(shot), self._schedule.expose(shot)
         alpha = picture.alpha and _as_output(DeviceArray(device, picture.alpha, shape), settings)
         return {
             "color": _as_output(DeviceArray(device, picture.color, (*shape, 3)), settings),
             "alpha": alpha,
             "passes": {name: _as_output(values, settings) for name, values in labels.items()},
             "names": self._names() if labels else (),
-            "exposure": shot.exposure * 2**settings.exposure,
+            "exposure": exposure,
             "tonemap": settings.tonemap,
             "stats": Stats(int(picture.rays.read()[0]), time.perf_counter() - started, picture.samples, self.device),
         }, table
@@ -219,7 +225,8 @@ class Renderer:
         """The stage, exposure and framing are chosen once there is something to see, and then hold still."""
         scene = self._scene_copy
         self._stage = lru_cache(1)(lambda kind: stage_objects(scene, kind))
-        self._exposure = lru_cache(8)(lambda environment: default_exposure(scene, environment))
+        self._meter = Meter(scene)
+        self._default_environment = lru_cache(1)(lambda has_lights: default_environment(scene))
         self._framing: tuple[Any, Camera, float] | None = None
         self._was_empty = not scene.objects
 
@@ -239,15 +246,24 @@ class Renderer:
 
     def _shot(self, settings: Settings, cameras: CameraTable) -> Shot:
         """Brings the device up to date with the scene, and gathers all that a frame needs."""
-        environment = choose_environment(self._scene_copy, settings)
-        exposure = self._exposure(environment)
+        environment = self._environment(settings)
+        exposure, open_level = self._meter.of_lights(environment)
         self._upload(settings)
         packed, preset = self._world, PRESETS[settings.quality]
         world = packed.record(
             self._scene_copy.lights, environment, settings.env_rotation, exposure, preset.deterministic
         )
         views = pack_views(packed, cameras, settings.size, settings.aperture, self._focus(settings, cameras))
-        return Shot(self._device, packed, world, views, settings, preset, exposure)
+        return Shot(self._device, packed, world, views, settings, preset, exposure, open_level)
+
+    def _environment(self, settings: Settings) -> Environment:
+        if settings.env is None:
+            return self._default_environment(bool(self._scene_copy.lights))
+        return choose_environment(self._scene_copy, settings)
+
+    def _display_exposure(self, shot: Shot) -> float:
+        gain = self._meter.gain(shot, self._environment(shot.settings)) if shot.settings.metering == "view" else 1.0
+        return shot.exposure * gain * 2**shot.settings.exposure
 
     def _next_frame(
         self, given: NextFrame | None, settings: Settings, cameras: CameraTable, follows_camera: bool

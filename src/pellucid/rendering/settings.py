@@ -22,6 +22,7 @@ from pellucid.scene.staging.stage import StageKind
 
 Quality = Literal["realtime", "standard", "reference"]
 Follow = Literal["all", "first", "refracted"]
+Metering = Literal["view", "lights"]
 ToneMap = Literal["neutral", "filmic", "none"]
 
 LONGEST_SIDE = 16384
@@ -176,6 +177,9 @@ class Settings:
     )
     exposure: float = _setting(
         0.0, _real(-40, 40), "STOPS", "Brightens PNG and JPEG pictures, from the exposure chosen for the scene."
+    )
+    metering: Metering = _choice(
+        "view", Metering, "What that exposure is chosen from: the light on what is first seen, or the lights alone."
     )
     tonemap: ToneMap = _choice("neutral", ToneMap, "How PNG and JPEG pictures fit bright light into their range.")
     transparent: bool = _setting(False, _switch, "", "Leave the background out, and write an alpha channel.")

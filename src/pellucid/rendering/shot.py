@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.backends.device import Device
 from pellucid.dsl.language import u64
-from pellucid.kernel.cache.hash_grid import Grid
+from pellucid.kernel.cache.hash_grid import CellSize
 from pellucid.kernel.features import DETERMINISTIC, INDIRECT_RAYS, LIT
 from pellucid.kernel.film.view import ALL_PIXELS, film_width
 from pellucid.kernel.integrator.camera import CameraJob
@@ -30,7 +29,8 @@ class Shot:
     Attributes:
         views: A table of `View`. Their pictures, each of the settings' size, lie one under another.
         exposure: The scene's own, without the user's stops. It tells kernels what counts as bright.
-        chessboard: Which pixels are traced, as `kernel.film.view` has it.
+        open_level: The radiance of its environment, if that is uniform and the only light. Otherwise None.
+        checkerboard: Which pixels are traced, as `kernel.film.view` has it.
     """
 
     device: Device
@@ -40,6 +40,7 @@ class Shot:
     settings: Settings
     preset: Preset
     exposure: float
+    open_level: float | None
     checkerboard: int = ALL_PIXELS
 
     @property
@@ -63,14 +64,10 @@ class Shot:
         features = self.packed.features
         return features | (DETERMINISTIC if self.preset.deterministic else INDIRECT_RAYS if features & LIT else 0)
 
-    def grid(self, cell_pixels: float) -> Grid:
-        """A grid whose cells look this many pixels wide: from the one view, or from a typical one of many."""
-        eyes, widths, spreads = self.views["eye"], self.views["width"], self.views["spread"]
-        if len(self.views) == 1:
-            width, spread = widths[0] + spreads[0] * self.views["near"][0], spreads[0]
-        else:
-            width, spread = np.median(widths + spreads * np.linalg.norm(eyes, axis=1)) / 2, 0
-        return Grid(eye=eyes[0], width=width * cell_pixels, spread=spread * cell_pixels, exposure=self.exposure)
+    def cell_size(self, pixels: float) -> CellSize:
+        """Cells that look this many pixels wide in its first view."""
+        view = self.views[0]
+        return CellSize(view["eye"], (view["width"] + view["spread"] * view["near"]) * pixels, view["spread"] * pixels)
 
     def trace_job(self) -> TraceJob:
         """What the integrators share, without any stored light."""
@@ -85,6 +82,9 @@ class Shot:
             sharpness=preset.filters_textures / self.samples,  # Many samples filter a texture themselves.
             follow=FOLLOW_RULES[settings.follow],
             max_depth=preset.max_depth,
+            free_reflections=preset.free_reflections,
+            least_fringe=preset.least_fringe,
+            straight_shadows=preset.deterministic,
         )
         return TraceJob(
             self.world,

@@ -27,6 +27,7 @@ class Snapshot:
         listed = Scene(list(original.objects), list(original.lights), list(original.cameras))
         check_scene(listed)
         self.scene.lights, self.scene.cameras = listed.lights, listed.cameras
+        self.scene.files = original.files
         objects, states = listed.objects, list(map(_state_of, listed.objects))
         is_same_list = self._seen is not None and objects == self._seen[0]
         if self._seen and is_same_list and all(map(operator.is_, states, self._seen[1])):

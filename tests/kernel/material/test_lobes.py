@@ -42,7 +42,7 @@ class LobeJob(Record):
 def bsdf_at(job):
     up = Vec3(0.0, 0.0, 1.0)
     frame = ShadingFrame(up, up, Vec3(1.0, 0.0, 0.0))
-    return make_bsdf(job.viewrld.albedo, job.world.materials[0], frame, job.view, job.eta, job.thin)
+    return make_bsdf(job.world.albedo, job.world.materials[0], frame, job.view, job.eta, job.thin)
 
 
 def sample_lobes(job: LobeJob, work: Work):

@@ -1,30 +1,48 @@
-"""A hash grid that lies on surfaces, for the light cache and the photon map.
+"""A hash grid that lies on surfaces, for all stored light.
 
 A cell is a square column along the axis that a surface faces most, cut at a depth. All of a plane's points in one
 column share the cell that the plane crosses at the column's centre. Cells of level L are 2^L metres wide.
-Sums are integers, so that they do not depend on the order in which threads add to them.
+Sums are integers, so that they do not depend on the order in which threads add to them. Keys and sums are pairs of
+32-bit words, since many GPUs have no 64-bit atomics.
 """
 
 from pellucid.dsl.intrinsics import atomic_add, compare_and_swap, float_from, floor, lane
-from pellucid.dsl.language import Buffer, Record, Vec3, u64
+from pellucid.dsl.language import Buffer, Record, Vec3, u32
 from pellucid.kernel.math.functions import clamp, length, log2
+from pellucid.kernel.math.sampler import hash32
 
 MISSING = -1
-LONGEST_PROBE = 256  # Slots. A table that is not overfull never has so long a run.
+USUAL_PROBE, LONGEST_PROBE = 16, 1024  # Slots. A table that is not overfull never has the longer run.
 SLOPE_STEPS = 1023  # On either side of level.
 DEPTH_OFFSET = 0.382  # Of a cell. Planes at round coordinates would otherwise lie on the boundary of two cells.
 FLAT = 8  # In a patch's kind, above the axis and its sign.
 FLAT_DEPTHS, FLAT_SLOPES = 8.0, 8.0  # How much more finely flat patches are told apart.
-UNIT, SQUARE_UNIT, BRIGHTEST = 2.0**22, 2.0**16, 2.0**14  # Fixed point, in units of display white.
+UNIT, SQUARE_UNIT, BRIGHTEST = 2.0**24, 2.0**24, 2.0**14  # Fixed point, in units of display white.
 
 
 class Grid(Record):
-    keys: Buffer[u64]
-    eye: Vec3
+    """A hash table with linear probing. Each user keeps its own values, by slot."""
+
+    keys: Buffer[u32]  # Two words a slot.
+    used: Buffer[int]  # Counts the cells.
     mask: int
-    width: float  # With `spread`, how wide a cell should be at a distance from the eye.
-    spread: float
+    room: int  # With more cells the table is overfull, and its contents depend on the threads' order.
     exposure: float
+
+
+class Key(Record):
+    """Neither word is 0, which marks a free slot."""
+
+    first: u32
+    second: u32
+
+
+class CellSize(Record):
+    """How wide cells should be, at each distance from an eye."""
+
+    eye: Vec3
+    width: float
+    spread: float
 
 
 class Patch(Record):
@@ -42,8 +60,8 @@ def size_of(level: int) -> float:
     return float_from((level + 127) << 23)
 
 
-def wanted_size(grid: Grid, point: Vec3) -> float:
-    return grid.width + grid.spread * length(point - grid.eye)
+def wanted_size(cells: CellSize, point: Vec3) -> float:
+    return cells.width + cells.spread * length(point - cells.eye)
 
 
 def level_of(size: float) -> int:
@@ -93,44 +111,83 @@ def column_of(patch: Patch, level: int) -> tuple[int, int]:
     return whole(patch.u * size_of(-level)), whole(patch.v * size_of(-level))
 
 
-def key_of(kind: int, level: int, column: int, row: int, depth: int) -> u64:
-    """Never 0, which marks a free slot."""
-    key = u64(column) * 0x9E3779B97F4A7C15 + u64(row) * 0xC2B2AE3D27D4EB4F + u64(depth) * 0x165667B19E3779F9
-    key += u64(kind << 8 | level & 255) * 0xD6E8FEB86659FD93
-    key = (key ^ key >> 32) * 0xBF58476D1CE4E5B9
-    return key ^ key >> 32 | 1 << 63
+def key_of(kind: int, level: int, column: int, row: int, depth: int) -> Key:
+    x, y, z, w = u32(column), u32(row), u32(depth), u32(kind << 8 | level & 255)
+    first = hash32(x * 0x9E3779B1 + y * 0xC2B2AE3D + z * 0x165667B1 + w * 0xD6E8FEB9)
+    second = hash32(x * 0x7F4A7C15 + y * 0x27D4EB4F + z * 0x85EBCA77 + w * 0x6659FD93)
+    return Key(first | 0x80000000, second | 0x80000000)
 
 
-def find(grid: Grid, key: u64) -> int:
+def key_at(patch: Patch, level: int) -> Key:
+    column, row = column_of(patch, level)
+    return key_of(patch.kind, level, column, row, whole(depth_in(patch, level, column, row)))
+
+
+def find(grid: Grid, key: Key) -> int:
     for step in range(LONGEST_PROBE):
-        slot = (int(key) + step) & grid.mask
-        found = grid.keys[slot]
-        if found == key or found == 0:
-            return slot if found == key else MISSING
+        slot = (int(key.first) + step) & grid.mask
+        found = grid.keys[2 * slot]
+        if found == 0:
+            break
+        if found == key.first and grid.keys[2 * slot + 1] == key.second:
+            return slot
     return MISSING
 
 
-def insert(grid: Grid, key: u64) -> tuple[int, bool]:
-    """The key's slot, and whether this call made it."""
+def claim_word(grid: Grid, index: int, word: u32) -> u32:
+    """Sets a word of a key if it is free, and returns what it was."""
+    found = grid.keys[index]
+    return compare_and_swap(grid.keys, index, u32(0), word) if found == 0 else found
+
+
+def insert(grid: Grid, key: Key) -> tuple[int, bool]:
+    """The key's slot, and whether this call made it. Of keys with the same first word, the second decides."""
     for step in range(LONGEST_PROBE):
-        slot = (int(key) + step) & grid.mask
-        found = grid.keys[slot]
-        if found == 0:
-            found = compare_and_swap(grid.keys, slot, u64(0), key)
-        if found == key or found == 0:
-            return slot, found == 0
+        slot = (int(key.first) + step) & grid.mask
+        found = claim_word(grid, 2 * slot, key.first)
+        if found == 0 or found == key.first:
+            found = claim_word(grid, 2 * slot + 1, key.second)
+            if found == 0:
+                atomic_add(grid.used, 0, 1)
+            if found == 0 or found == key.second:
+                return slot, found == 0
+        elif step == USUAL_PROBE and grid.used[0] > grid.room:
+            break  # The host will start again with a larger table.
     return MISSING, False
 
 
-def add_light(grid: Grid, sums: Buffer[u64], light: Vec3, square: float) -> None:
-    """Adds to four sums: red, green, blue, and `square`, which is in the light's units squared."""
+def add_words(sums: Buffer[u32], index: int, low: u32, high: u32) -> None:
+    """Adds to a 64-bit sum."""
+    high += u32(atomic_add(sums, 2 * index, low) + low < low)
+    if high != 0:
+        atomic_add(sums, 2 * index + 1, high)
+
+
+def add_to_sum(sums: Buffer[u32], index: int, amount: float) -> None:
+    """Adds the whole part of an amount that is not negative."""
+    high = floor(amount * 2.0**-32)
+    add_words(sums, index, u32(amount - high * 2.0**32), u32(high))
+
+
+def sum_at(sums: Buffer[u32], index: int) -> float:
+    return float(sums[2 * index]) + float(sums[2 * index + 1]) * 2.0**32
+
+
+def add_light(grid: Grid, sums: Buffer[u32], light: Vec3) -> None:
+    """Adds to the first three sums."""
     fixed = clamp(light * grid.exposure, 0.0, BRIGHTEST) * UNIT + 0.5
     for channel in range(3):
-        atomic_add(sums, channel, u64(lane(fixed, channel)))
-    atomic_add(sums, 3, u64(min(square * grid.exposure * grid.exposure, BRIGHTEST * BRIGHTEST) * SQUARE_UNIT + 0.5))
+        add_to_sum(sums, channel, lane(fixed, channel))
 
 
-def summed_light(grid: Grid, sums: Buffer[u64]) -> tuple[Vec3, float]:
-    """What `add_light` has added up."""
-    light = Vec3(float(sums[0]), float(sums[1]), float(sums[2])) / (UNIT * grid.exposure)
-    return light, float(sums[3]) / SQUARE_UNIT / grid.exposure / grid.exposure
+def add_square(grid: Grid, sums: Buffer[u32], square: float) -> None:
+    """Adds to the fourth sum, in the light's units squared."""
+    add_to_sum(sums, 3, min(square * grid.exposure * grid.exposure, BRIGHTEST * BRIGHTEST) * SQUARE_UNIT + 0.5)
+
+
+def summed_light(grid: Grid, sums: Buffer[u32]) -> Vec3:
+    return Vec3(sum_at(sums, 0), sum_at(sums, 1), sum_at(sums, 2)) / (UNIT * grid.exposure)
+
+
+def summed_squares(grid: Grid, sums: Buffer[u32]) -> float:
+    return sum_at(sums, 3) / SQUARE_UNIT / grid.exposure / grid.exposure

@@ -3,35 +3,40 @@
 from math import pi
 
 from pellucid.dsl.intrinsics import advance, lane
-from pellucid.dsl.language import Buffer, Record, Vec3, u64
+from pellucid.dsl.language import Buffer, Record, Vec3, u32
 from pellucid.kernel.cache.hash_grid import (
     MISSING,
+    CellSize,
     Grid,
     Patch,
     add_light,
+    add_square,
     cell_area,
     column_of,
     depth_in,
     find,
     insert,
+    key_at,
     key_of,
     level_of,
     main_axis,
     patch_at,
     size_of,
     summed_light,
+    summed_squares,
     wanted_size,
     whole,
 )
 from pellucid.kernel.math.functions import average
 
-SUMS = 4
+PHOTON_WORDS = 8  # For each cell: the sums of red, green, blue and their mean square.
 SHARED_COSINE = 0.45  # A photon counts along every axis that a neighbour on a curved surface may face most.
 
 
 class PhotonMap(Record):
     grid: Grid
-    sums: Buffer[u64]
+    cells: CellSize
+    sums: Buffer[u32]
     shift_u: float  # In cells.
     shift_v: float
     count: int  # Photons in a round. 0 if there are none.
@@ -46,23 +51,22 @@ def shifted_patch(photons: PhotonMap, point: Vec3, normal: Vec3, axis: int, leve
 
 def deposit(photons: PhotonMap, point: Vec3, normal: Vec3, flux: Vec3) -> None:
     # Near the distance at which the level changes, cells of both levels need the photon.
-    size = wanted_size(photons.grid, point)
-    margin = 1.0 + 3.0 * photons.grid.spread
+    size = wanted_size(photons.cells, point)
+    margin = 1.0 + 3.0 * photons.cells.spread
     for level in range(level_of(size / margin), level_of(size * margin) + 1):
         for axis in range(3):
             if abs(lane(normal, axis)) > SHARED_COSINE:
-                patch = shifted_patch(photons, point, normal, axis, level)
-                column, row = column_of(patch, level)
-                depth = whole(depth_in(patch, level, column, row))
-                slot, _ = insert(photons.grid, key_of(patch.kind, level, column, row, depth))
+                slot, _ = insert(photons.grid, key_at(shifted_patch(photons, point, normal, axis, level), level))
                 if slot != MISSING:
                     light = flux / (pi * cell_area(normal, axis, level))
-                    add_light(photons.grid, advance(photons.sums, slot * SUMS), light, average(light * light))
+                    sums = advance(photons.sums, slot * PHOTON_WORDS)
+                    add_light(photons.grid, sums, light)
+                    add_square(photons.grid, sums, average(light * light))
 
 
 def photon_light(photons: PhotonMap, point: Vec3, normal: Vec3) -> tuple[Vec3, float]:
     """The radiance that this round's photons give a white surface, and its variance."""
-    level = level_of(wanted_size(photons.grid, point))
+    level = level_of(wanted_size(photons.cells, point))
     patch = shifted_patch(photons, point, normal, main_axis(normal), level)
     column, row = column_of(patch, level)
     nearer = whole(depth_in(patch, level, column, row) - 0.5)
@@ -70,6 +74,6 @@ def photon_light(photons: PhotonMap, point: Vec3, normal: Vec3) -> tuple[Vec3, f
     for depth in range(nearer, nearer + 2):  # A curved surface may straddle two.
         slot = find(photons.grid, key_of(patch.kind, level, column, row, depth))
         if slot != MISSING:
-            light, square = summed_light(photons.grid, advance(photons.sums, slot * SUMS))
-            total, variance = total + light, variance + square
+            sums = advance(photons.sums, slot * PHOTON_WORDS)
+            total, variance = total + summed_light(photons.grid, sums), variance + summed_squares(photons.grid, sums)
     return total, variance

@@ -2,9 +2,10 @@
 
 from math import sqrt
 
+from pellucid.dsl.intrinsics import minimum
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.film.tonemap import display_level
-from pellucid.kernel.math.functions import average
+from pellucid.kernel.math.functions import average, min_component
 
 DARKEST = 0.03  # Of display white. Below it, noise is not taken to grow more visible.
 
@@ -35,9 +36,10 @@ class PixelStats(Record):
     """A pixel's statistics, in display units."""
 
     level: float
-    variance: float  # Of one sample.
+    variance: float  # Of one sample, as a mean over its channels.
     rays: float  # For one sample.
     inverse_count: float
+    is_white: bool  # Whether it is clipped, however it comes out.
 
 
 class FilmJob(Record):
@@ -51,15 +53,18 @@ class FilmJob(Record):
     has_guides: bool
 
 
+def displayed_variance(variance: float, mean: float) -> float:
+    """Takes a variance of exposed light to display units, by the slope of `display_level`."""
+    return min(variance * 0.25 / max(mean, DARKEST), 4.0)
+
+
 def pixel_stats(job: FilmJob, pixel: Pixel) -> PixelStats:
-    mean = average(pixel.total) / pixel.count * job.exposure
-    variance = max(pixel.squares / pixel.count - mean * mean, 0.0) * (pixel.count / max(pixel.count - 1.0, 1.0))
-    if mean - 2.0 * sqrt(variance / pixel.count) > 1.0:
-        variance = 0.0  # It is white however it comes out.
+    color = pixel.total / pixel.count * job.exposure
+    mean, variance = average(color), max(pixel.squares / pixel.count - average(color * color), 0.0)
+    variance *= pixel.count / max(pixel.count - 1.0, 1.0)
+    is_white = min_component(color) - 2.0 * sqrt(variance / pixel.count) > 1.0
     level = display_level(mean)
-    return PixelStats(
-        level, min(variance * 0.25 / max(mean, DARKEST), 4.0), pixel.rays / pixel.count, 1.0 / pixel.count
-    )
+    return PixelStats(level, displayed_variance(variance, mean), pixel.rays / pixel.count, 1.0 / pixel.count, is_white)
 
 
 def accumulate(job: FilmJob, work: Work) -> None:
@@ -69,8 +74,8 @@ def accumulate(job: FilmJob, work: Work) -> None:
         total, squares, rays, seen = Vec3(0.0), 0.0, 0.0, Guide()
         for task in range(pixel.first_task, pixel.first_task + pixel.tasks):
             sample = job.samples[task]
-            level = min(average(sample.color) * job.exposure, 1e12)
-            total, squares, rays = total + sample.color, squares + level * level, rays + sample.rays
+            level = minimum(sample.color * job.exposure, 1e12)
+            total, squares, rays = total + sample.color, squares + average(level * level), rays + sample.rays
             if job.has_guides:
                 add_guide(seen, job.guides[task])
         if pixel.tasks > 0:

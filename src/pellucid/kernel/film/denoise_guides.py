@@ -1,8 +1,7 @@
 """The denoiser's guide images, and the check that it has removed only noise."""
 
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
-from pellucid.kernel.film.accumulate import Guide, PixelStats
-from pellucid.kernel.film.tonemap import display_level
+from pellucid.kernel.film.accumulate import Guide, PixelStats, displayed_variance
 from pellucid.kernel.math.functions import average, clamp
 
 NOISE_ALLOWANCE = 2.0  # Few samples mostly understate their variance.
@@ -38,14 +37,13 @@ def average_guides(job: GuideJob, work: Work) -> None:
         job.noise[index] = stats.variance * stats.inverse_count
 
 
-def brightness(job: CheckJob, color: Vec3) -> float:
-    return display_level(average(color) * job.exposure)
-
-
 def measure_changes(job: CheckJob, work: Work) -> None:
+    """In the units of a pixel's variance. Nothing is clipped, since a picture may be shown darker."""
     for index in work:
-        change = brightness(job, job.smooth[index]) - brightness(job, job.colors[index])
-        job.changes[index] = change * change
+        smooth, color = job.smooth[index] * job.exposure, job.colors[index] * job.exposure
+        job.changes[index] = displayed_variance(
+            average((smooth - color) * (smooth - color)), average(smooth + color) * 0.5
+        )
 
 
 def limit_to_noise(job: CheckJob, work: Work) -> None:

@@ -5,6 +5,8 @@ from math import sqrt
 from pellucid.dsl.intrinsics import assign, copy, uses
 from pellucid.dsl.language import Buffer
 from pellucid.kernel.features import INDIRECT_RAYS, LAYERS, LIT
+from pellucid.kernel.integrator.flat_glass import check_course, is_flat_specular
+from pellucid.kernel.integrator.interface import ior_around
 from pellucid.kernel.integrator.ray import (
     AIMED,
     BLURRED,
@@ -18,6 +20,7 @@ from pellucid.kernel.integrator.ray import (
     MOST_BOUNCES,
     REFLECTED,
     TURNED,
+    Course,
     Ray,
     bounces_of,
     follow_rule,
@@ -47,6 +50,8 @@ from pellucid.kernel.world import World
 
 REFRACTION, REFLECTION, DIFFUSE = 0, 1, 2  # Kinds of branch.
 TIR_DEPTH = 8  # Hits that a total internal reflection counts as. It loses no light, so glass can trap a ray for long.
+GUIDED_WEIGHT = 0.1  # A heavier ray's do not count at first, so that a light pipe carries it to its end.
+DARK_ALBEDO = 0.1  # A darker surface keeps its diffuse ray as if it had this albedo, since its noise shows as much.
 GUIDING_ALPHA = 0.003  # What is seen in a narrower lobe is still sharp enough to guide the denoiser.
 SHARPEST_UNTRACED, ROUGHEST_TRACED = 0.15, 0.35  # Between these roughnesses, a deterministic tree fades its reflection.
 
@@ -105,8 +110,10 @@ def branch(
             elif follows_rules:
                 apply_follow_rule(child, kind == REFLECTION and not is_total)
             if is_total and bsdf.glass > 0.0:
-                child.flags += TIR_DEPTH - 1 << DEPTH_SHIFT
-            follow(job, state, stack, child)
+                is_guided = average(child.throughput) > GUIDED_WEIGHT and state.rays < job.policy.free_reflections
+                child.flags += (-1 if is_guided else TIR_DEPTH - 1) << DEPTH_SHIFT
+            is_first_bounce = kind == DIFFUSE and not is_indirect(ray)
+            follow(job, state, stack, child, DARK_ALBEDO * average(ray.throughput) if is_first_bounce else 0.0)
 
 
 def contribution(ray: Ray, sample: BsdfSample) -> float:
@@ -156,14 +163,25 @@ def child_ray(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, sample: Bsdf
         spawn_ray(surface, child, ray.direction)
         return child
 
+    if uses(INDIRECT_RAYS) and kind == REFRACTION and is_flat_specular(surface, bsdf):
+        # They refract here too, so it keeps its pdf and its course.
+        child.travelled = child.travelled + surface.distance if ray.pdf > 0.0 else 0.0
+        spawn_ray(surface, child, direction)
+        check_course(child, direction, ior_around(world, child))
+        child.spread, child.flags = child.spread / bsdf.eta, child.flags & ~AIMED | TURNED
+        return child
+
     child.pdf, child.travelled = sample.pdf, 0.0
     if (dot(direction, surface.normal) > 0.0) == (kind == REFRACTION):
         # A shading normal has sent it to the wrong side. No light sample goes the way that it is turned to.
         direction, child.pdf = mirrored(direction, surface.normal), FAR * float(sample.pdf > 0.0)
     spawn_ray(surface, child, direction)
     child.flags = child.flags & ~(SHARP | CAUSTIC | AIMED) | TURNED | (0 if kind == REFRACTION else REFLECTED)
-    if uses(LIT):
+    if uses(INDIRECT_RAYS):
+        child.course = Course(direction, ior_around(world, child))
+    if uses(LIT) or world.has_dispersion:
         widen_cone(child, surface, bsdf, sample, kind)
+    if uses(LIT):
         if sample.pdf > 0.0:
             child.flags += int(bounces_of(ray) < MOST_BOUNCES) << BOUNCE_SHIFT
         child.flags |= BLURRED if sample.alpha >= GUIDING_ALPHA else 0

@@ -4,23 +4,24 @@ from math import sqrt
 
 from pellucid.dsl.intrinsics import maximum, minimum, uses
 from pellucid.dsl.language import Vec3
-from pellucid.kernel.cache.hash_grid import FLAT, Patch, level_of, main_axis, patch_at, wanted_size
-from pellucid.kernel.cache.irradiance_cache import cached_light
+from pellucid.kernel.cache.hash_grid import Key, Patch, key_at, level_of, main_axis, patch_at, size_of
+from pellucid.kernel.cache.irradiance_cache import cached_irradiance
+from pellucid.kernel.cache.light_pyramid import filtered_light
 from pellucid.kernel.cache.photon_map import photon_light
 from pellucid.kernel.features import DETERMINISTIC, LAYERS
 from pellucid.kernel.integrator.branch import traced_share
-from pellucid.kernel.integrator.ray import Ray
+from pellucid.kernel.integrator.ray import Ray, bounces_of, colored, is_indirect
+from pellucid.kernel.integrator.shadow import FULL_LIGHTING, SHARP_SAMPLES
 from pellucid.kernel.integrator.state import PathState, TraceJob
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.integrator.volume import radiance_scale
 from pellucid.kernel.light.environment import EnvironmentMap, environment_irradiance, eval_environment
 from pellucid.kernel.material.bsdf import Bsdf, diffuse_albedo
 from pellucid.kernel.material.optics import reflect
-from pellucid.kernel.math.functions import TINY, average, clamp, dot, max_component, mix
+from pellucid.kernel.math.functions import TINY, average, clamp, dot, length, max_component, mix
 
 WIDEST_CELL = 32.0  # Times the width for the direct view. Curved glass shrinks what is seen in it.
-LEAST_SUPPORT = 96.0  # Samples. A surface with fewer traces its own light.
-FLAT_COSINE, FLAT_TURN = 0.9995, 0.003  # Shading normals stay this near the plane's, and turn this little over a cell.
+WIDE_CONE = 0.2  # Radians. Rays whose cones spread more read the irradiance cache.
 
 
 def untraced_gloss(bsdf: Bsdf) -> Vec3:
@@ -29,51 +30,64 @@ def untraced_gloss(bsdf: Bsdf) -> Vec3:
     return rest + bsdf.coat_albedo * (1.0 - traced_share(bsdf.coat_ggx.alpha_x)) if uses(LAYERS) else rest
 
 
-def place_in_cache(job: TraceJob, ray: Ray, surface: Surface) -> tuple[Patch, int]:
+def place_in_pyramid(job: TraceJob, state: PathState, ray: Ray, surface: Surface) -> tuple[Patch, int]:
     """The level follows the ray's footprint."""
-    direct = wanted_size(job.cache.grid, surface.point)
-    slant = sqrt(max(-dot(ray.direction, surface.normal), 0.02))
-    size = abs(ray.width + ray.spread * surface.distance) * job.cache.cell_pixels / slant
-    size = clamp(size, direct, WIDEST_CELL * direct)
-    is_flat = dot(surface.shading, surface.normal) > FLAT_COSINE and abs(surface.curvature) * size < FLAT_TURN
-    patch = patch_at(surface.point, surface.normal, main_axis(surface.normal), is_flat and not uses(DETERMINISTIC))
-    return patch, level_of(size)
+    view, slant = job.views[state.view], sqrt(max(-dot(ray.direction, surface.normal), 0.02))
+    direct = view.width + view.spread * (view.near + length(surface.point - view.eye))
+    size = clamp(abs(ray.width + ray.spread * surface.distance) / slant, direct, WIDEST_CELL * direct)
+    patch = patch_at(
+        surface.point, surface.normal, main_axis(surface.normal), surface.is_flat and not uses(DETERMINISTIC)
+    )
+    return patch, level_of(size * job.pyramid.cell_pixels)
+
+
+def reads_cache(job: TraceJob, ray: Ray, bsdf: Bsdf) -> bool:
+    """Whether a hit is blurred enough for the irradiance cache, and has a lobe that it serves."""
+    is_plain = max_component(bsdf.diffuse) > 0.0 and not (uses(LAYERS) and max_component(bsdf.sheen) > 0.0)
+    return job.cache.cell_angle > 0.0 and bounces_of(ray) > 0 and abs(ray.spread) >= WIDE_CONE and is_plain
+
+
+def place_in_cache(job: TraceJob, ray: Ray, surface: Surface) -> tuple[Key, float]:
+    """A cell, and its width."""
+    level = level_of((ray.travelled + surface.distance) * job.cache.cell_angle)
+    patch = patch_at(surface.point, surface.normal, main_axis(surface.normal), surface.is_flat)
+    return key_at(patch, level), size_of(level)
 
 
 def demodulator(job: TraceJob, surface: Surface) -> Vec3:
-    """What a deterministic tree's cache divides light by, so that normals which share a cell still differ in shade."""
+    """What a deterministic tree's pyramid divides light by, so that the normals in one cell differ in shade."""
     environment = job.world.lights.environment
     return (
         environment_irradiance(environment, surface.shading) + 0.1 * average(environment.mean)
     ) * job.exposure + 0.05
 
 
-def shade_from_cache(job: TraceJob, state: PathState, ray: Ray, surface: Surface, bsdf: Bsdf) -> bool:
-    """Adds the stored light. Returns whether that was all but the sharp lights' direct light, so no ray is needed."""
-    albedo, deterministic, environment = diffuse_albedo(bsdf), uses(DETERMINISTIC), job.world.lights.environment
-    gloss = untraced_gloss(bsdf) if deterministic else Vec3(0.0)
+def shade_from_cache(job: TraceJob, state: PathState, ray: Ray, surface: Surface, bsdf: Bsdf) -> int:
+    """Adds the stored light, and returns what lighting the diffuse lobe still needs."""
+    albedo, environment, lighting = diffuse_albedo(bsdf), job.world.lights.environment, FULL_LIGHTING
+    gloss = untraced_gloss(bsdf) if uses(DETERMINISTIC) else Vec3(0.0)
     if max_component(albedo + gloss) == 0.0:
-        return True
-    light, is_whole = Vec3(0.0), deterministic
-    if job.cache.cell_pixels > 0.0:
-        patch, level = place_in_cache(job, ray, surface)
-        if deterministic or patch.kind & FLAT != 0 or job.cache.has_caustics:
-            gathered, light, support = cached_light(job.cache, patch, level)
-            if deterministic:
-                light = (
-                    gathered * demodulator(job, surface)
-                    if support > 0.0
-                    else environment_irradiance(environment, surface.shading)
-                )
-            elif support >= LEAST_SUPPORT and not (uses(LAYERS) and max_component(bsdf.sheen) > 0.0):
-                light, is_whole = light + gathered, True
-    elif job.photons.count > 0:
-        light, _ = photon_light(job.photons, surface.point, surface.normal)
+        return 0
+    light, is_found = Vec3(0.0), False
+    if not is_indirect(ray):  # Photons bring their bounced light here too, so later hits leave it out.
+        if job.pyramid.cell_pixels > 0.0:
+            patch, level = place_in_pyramid(job, state, ray, surface)
+            light, is_found = filtered_light(job.pyramid, patch, level)
+        elif not uses(DETERMINISTIC) and job.photons.count > 0:
+            light, _ = photon_light(job.photons, surface.point, surface.normal)
+    if uses(DETERMINISTIC):
+        light = light * demodulator(job, surface) if is_found else environment_irradiance(environment, surface.shading)
+        lighting = SHARP_SAMPLES
+    elif reads_cache(job, ray, bsdf):
+        key, _ = place_in_cache(job, ray, surface)
+        cached, is_trusted = cached_irradiance(job.cache, key)
+        if is_trusted:
+            light, lighting = light + cached, 0
     found = albedo * light
     if max_component(gloss) > 0.0:
         found += gloss * prefiltered_reflection(environment, surface, bsdf, light)
-    state.radiance += ray.throughput * found * radiance_scale(job.world, ray)
-    return is_whole
+    state.radiance += colored(ray, ray.throughput * found * radiance_scale(job.world, ray))
+    return lighting
 
 
 def prefiltered_reflection(environment: EnvironmentMap, surface: Surface, bsdf: Bsdf, light: Vec3) -> Vec3:

@@ -10,10 +10,10 @@ from pellucid.kernel.integrator.branch import GUIDING_ALPHA, branch
 from pellucid.kernel.integrator.cache_lookup import shade_from_cache
 from pellucid.kernel.integrator.cast import cast_camera_ray
 from pellucid.kernel.integrator.loop import run_paths
-from pellucid.kernel.integrator.ray import BLURRED, INDIRECT, REFLECTED, SHADOW, Ray, has, is_indirect
+from pellucid.kernel.integrator.ray import BLURRED, INDIRECT, REFLECTED, SHADOW, Ray, colored, has
 from pellucid.kernel.integrator.roulette import with_cut_branches
 from pellucid.kernel.integrator.shade import background, emission_of, shade_emitter, shade_lamps
-from pellucid.kernel.integrator.shadow import ALL_AND_RAY, SHARP_ONLY, sample_lights
+from pellucid.kernel.integrator.shadow import DIFFUSE_RAY, sample_lights
 from pellucid.kernel.integrator.state import PIXEL, STACK_SIZE, PathState, TraceJob, add_radiance
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.integrator.trace import stops_here, trace
@@ -66,7 +66,8 @@ def start(job: CameraJob, path: CameraPath, stack: Buffer[Ray]) -> None:
     x, y = sample_2d(state.sampler, PIXEL) if job.jitter else (0.5 + job.offset_x, 0.5 + job.offset_y)
     if job.has_guides:
         job.guides[state.item] = Guide()
-    cast_camera_ray(shared, state, stack, shared.views[row // shared.height], column + x, row % shared.height + y)
+    state.view = row // shared.height
+    cast_camera_ray(shared, state, stack, column + x, row % shared.height + y)
     path.heading, path.depth, path.is_refracted = stack[0].direction, 0.0, False
 
 
@@ -110,18 +111,19 @@ def shade_hit(
         shade_emitter(shared, state, ray, surface)
     if surface.params.unlit:
         return
-    is_cached = uses(LIT) and not is_indirect(ray) and shade_from_cache(shared, state, ray, surface, bsdf)
+    lighting = 0
     if uses(LIT):
+        lighting = shade_from_cache(shared, state, ray, surface, bsdf)
         add_guides(job, path, ray, blurred_albedo(bsdf), surface.shading)
-    branch(shared, state, stack, ray, surface, bsdf, not is_cached, 0)
+    branch(shared, state, stack, ray, surface, bsdf, lighting & DIFFUSE_RAY != 0, 0)
     if uses(LIT):
-        sample_lights(shared, state, stack, ray, surface, bsdf, SHARP_ONLY if is_cached else ALL_AND_RAY)
+        sample_lights(shared, state, stack, ray, surface, bsdf, lighting)
 
 
 def add_guides(job: CameraJob, path: CameraPath, ray: Ray, albedo: Vec3, normal: Vec3) -> None:
     if job.has_guides and not has(ray, BLURRED):
         guide = job.guides[path.state.item]
-        guide.albedo += ray.throughput * albedo
+        guide.albedo += colored(ray, ray.throughput * albedo)
         guide.normal += normal * average(ray.throughput * minimum(albedo * 4.0, 1.0))
 
 

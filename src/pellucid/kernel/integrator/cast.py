@@ -5,16 +5,19 @@ from math import sqrt
 from pellucid.dsl.intrinsics import uses
 from pellucid.dsl.language import Buffer, Vec3
 from pellucid.kernel.features import DETERMINISTIC, INDIRECT_RAYS
-from pellucid.kernel.film.view import View, through_pixel
+from pellucid.kernel.film.view import through_pixel
 from pellucid.kernel.integrator.ray import FOLLOW_SHIFT, LOCATING, Ray
 from pellucid.kernel.integrator.state import CHOICE, LENS, PathState, TraceJob, push
 from pellucid.kernel.material.media import AIR, distance_inside
 from pellucid.kernel.math.functions import FAR, cos_sin, normalized
 from pellucid.kernel.math.sampler import sample_2d
 
+SLANT = 1e-3  # A pool has only its top, so a locating ray comes from above. This keeps it out of upright faces' planes.
 
-def cast_camera_ray(job: TraceJob, state: PathState, stack: Buffer[Ray], view: View, x: float, y: float) -> None:
-    """Through a point of the picture, by a pinhole or a thin lens."""
+
+def cast_camera_ray(job: TraceJob, state: PathState, stack: Buffer[Ray], x: float, y: float) -> None:
+    """Through a point of the picture of the path's view, by a pinhole or a thin lens."""
+    view = job.views[state.view]
     origin, ahead = through_pixel(view, x, y)
     if view.aperture > 0.0:
         turn, area = sample_2d(state.sampler, LENS)
@@ -35,6 +38,8 @@ def cast(job: TraceJob, state: PathState, stack: Buffer[Ray], ray: Ray, enclosed
     push(state, stack, ray)
     if enclosed:
         solids = job.world.media[AIR]
-        behind = distance_inside(solids.low, solids.high, ray.origin, -ray.direction)
-        start = ray.origin - ray.direction * behind
-        push(state, stack, Ray(start, behind, ray.direction, throughput=Vec3(1.0), flags=LOCATING))
+        direction = Vec3(SLANT, -sqrt(1.0 - 5.0 * SLANT * SLANT), 2.0 * SLANT) if job.world.has_pools else ray.direction
+        behind = distance_inside(solids.low, solids.high, ray.origin, -direction)
+        push(
+            state, stack, Ray(ray.origin - direction * behind, behind, direction, throughput=Vec3(1.0), flags=LOCATING)
+        )

@@ -8,7 +8,7 @@ from pellucid.kernel.integrator.camera import hit as sample_hit
 from pellucid.kernel.integrator.camera import start as start_sample
 from pellucid.kernel.integrator.interface import bsdf_at, dispersed_relative_ior, opacity_of
 from pellucid.kernel.integrator.loop import run_paths
-from pellucid.kernel.integrator.ray import Ray
+from pellucid.kernel.integrator.ray import Ray, colored
 from pellucid.kernel.integrator.roulette import with_cut_branches
 from pellucid.kernel.integrator.state import STACK_SIZE, PathState, TraceJob
 from pellucid.kernel.integrator.surface import surface_at
@@ -62,6 +62,7 @@ def start(job: InspectJob, path: CameraPath, stack: Buffer[Ray]) -> None:
 def hit(job: InspectJob, path: CameraPath, stack: Buffer[Ray], ray: Ray, found: Hit) -> None:
     state, outcome = path.state, job.outcome[0]
     step, top = Step(ray=ray, part=NO_HIT), state.top
+    step.ray.throughput = colored(ray, ray.throughput)
     if found.slot != NO_HIT:
         describe(job.camera.trace, state, copy(ray), found, step)
     sample_hit(job.camera, path, stack, ray, found)

@@ -1,6 +1,6 @@
 """What a face is to a ray, given the media on its two sides."""
 
-from pellucid.kernel.integrator.ray import Ray, channel_of
+from pellucid.kernel.integrator.ray import SHADOW, Ray, channel_of, has
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.material.bsdf import Bsdf, ShadingFrame, make_bsdf
 from pellucid.kernel.material.media import AIR
@@ -24,6 +24,11 @@ def opacity_of(world: World, surface: Surface, culls: bool) -> float:
     return coverage(surface.params) if is_there else 0.0
 
 
+def ior_around(world: World, ray: Ray) -> float:
+    """Of the medium that a ray is in, for white light."""
+    return world.media[ray.media.top].ior
+
+
 def relative_ior(world: World, surface: Surface) -> float:
     """n_far / n_near, for white light."""
     near = world.media[surface.before.top].ior
@@ -41,8 +46,8 @@ def disperses(world: World, surface: Surface) -> bool:
 
 
 def dispersed_relative_ior(world: World, surface: Surface, ray: Ray, hue: float) -> float:
-    """The same for a ray that may have been dispersed."""
-    if channel_of(ray) < 0 or not disperses(world, surface):
+    """`relative_ior` for a ray that may have been dispersed. Light samples are solved for white light."""
+    if channel_of(ray) < 0 or has(ray, SHADOW) or not disperses(world, surface):
         return relative_ior(world, surface)
     near, far = world.media[surface.before.top], world.media[surface.beyond.top]
     wavelength = wavelength_of(channel_of(ray), hue)

@@ -58,9 +58,9 @@ def start(job: LabelJob, path: LabelPath, stack: Buffer[Ray]) -> None:
         cast(trace, state, stack, ray, may_be_enclosed(job, ray))
         return
     row = item // trace.width
-    path.view, path.x, path.y = row // trace.height, item % trace.width + 0.5, row % trace.height + 0.5
-    view = trace.views[path.view]
-    cast_camera_ray(trace, state, stack, view, path.x, path.y)
+    state.view, path.x, path.y = row // trace.height, item % trace.width + 0.5, row % trace.height + 0.5
+    view = trace.views[state.view]
+    cast_camera_ray(trace, state, stack, path.x, path.y)
     path.cosine = dot(stack[0].direction, view.forward)
     stack[0].travelled = view.near / path.cosine
 

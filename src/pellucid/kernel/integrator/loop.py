@@ -18,7 +18,7 @@ from pellucid.dsl.language import Buffer, Work
 from pellucid.kernel.features import LIT
 from pellucid.kernel.geometry.bvh import FINISHED, Bvh
 from pellucid.kernel.geometry.traversal import TraversalState, begin_traversal, intersect_batch, traversal_scratch
-from pellucid.kernel.integrator.ray import Ray, is_occlusion_ray
+from pellucid.kernel.integrator.ray import CLOSEST_HIT, Ray, in_state, is_occlusion_ray
 from pellucid.kernel.integrator.state import PathState, new_path
 
 NO_MORE, UNSTARTED = -1, -2  # In place of a path's item.
@@ -79,6 +79,7 @@ def intersect_top(state: PathState, stack: Buffer[Ray], traversal: TraversalStat
     """Begins the traversal of a path's topmost ray, unless it is under way. Returns whether there is such a ray."""
     ray = stack[max(state.top - 1, 0)]
     traversal.origin, traversal.direction, traversal.any_hit = ray.origin, ray.direction, is_occlusion_ray(ray)
+    traversal.any_hit &= not in_state(ray, CLOSEST_HIT)
     if state.top > 0 and traversal.link == FINISHED:
         begin_traversal(traversal, ray.t_max)
     return state.top > 0

@@ -84,7 +84,6 @@ class LabelPath(Record):
 
     state: PathState
     unfolding: Affine  # Takes a point to where the mirrors so far show it.
-    view: int
     x: float
     y: float
     cosine: float  # Between the first ray and the camera's axis.
@@ -155,16 +154,16 @@ def put_refractive_flow(job: LabelJob, path: LabelPath, ray: Ray, surface: Surfa
     if path.is_refracted:
         point = transform_point(path.unfolding, surface.point)
         direction = transform_vector(path.unfolding, ray.direction)
-        offset = pixel_of(job.trace.views[path.view], point, direction, number > 0) - Vec3(path.x, path.y, 0.0)
+        offset = pixel_of(job.trace.views[path.state.view], point, direction, number > 0) - Vec3(path.x, path.y, 0.0)
     put_flow(job.passes.refractive_flow, path, offset)
 
 
 def put_motion(job: LabelJob, path: LabelPath, ray: Ray, surface: Surface, number: int) -> None:
     """Both ends are projected, so that rounding does not make still things move."""
-    view, offset, is_near = job.trace.views[path.view], Vec3(0.0), number > 0
+    view, offset, is_near = job.trace.views[path.state.view], Vec3(0.0), number > 0
     if is_near or view.spread != 0.0:
         moved = surface.point + (shift_of(job.trace.world, job.moves[number - 1], surface) if is_near else Vec3(0.0))
-        offset = pixel_of(job.next_views[path.view], moved, ray.direction, is_near)
+        offset = pixel_of(job.next_views[path.state.view], moved, ray.direction, is_near)
         offset -= pixel_of(view, surface.point, ray.direction, is_near)
     put_flow(job.passes.motion, path, offset)
 

@@ -1,38 +1,95 @@
 """The photons' integrator: a path from a light, aimed at glass or a mirror, leaves its flux in the photon map."""
 
-from pellucid.dsl.intrinsics import atomic_add, local_for_batch
-from pellucid.dsl.language import Buffer, Record, Vec3, Work, u32, u64
+from math import pi
+
+from pellucid.dsl.intrinsics import advance, atomic_add, local_for_batch
+from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work, u32, u64
+from pellucid.kernel.cache.hash_grid import wanted_size
+from pellucid.kernel.cache.importance import Importance, points_per_area, proximity
 from pellucid.kernel.cache.photon_map import deposit
 from pellucid.kernel.geometry.traversal import NO_HIT, Hit
 from pellucid.kernel.integrator.branch import branch
 from pellucid.kernel.integrator.cast import cast
+from pellucid.kernel.integrator.flat_glass import check_course, is_flat_specular, is_light_sampled, is_listed_mirror
+from pellucid.kernel.integrator.interface import ior_around
 from pellucid.kernel.integrator.loop import run_paths
-from pellucid.kernel.integrator.ray import AIMED, BOUNCE_SHIFT, INDIRECT, Ray, has
-from pellucid.kernel.integrator.shadow import shadow_transmittance
+from pellucid.kernel.integrator.ray import (
+    AIMED,
+    BOUNCE_SHIFT,
+    DEFLECTED,
+    FROM_LIGHT,
+    INDIRECT,
+    OFF_COURSE,
+    Course,
+    Ray,
+    colored,
+    has,
+    in_state,
+)
 from pellucid.kernel.integrator.state import LENS, PIXEL, STACK_SIZE, PathState, TraceJob
 from pellucid.kernel.integrator.surface import Surface, triangle_at
 from pellucid.kernel.integrator.trace import pass_through, stops_here, trace
 from pellucid.kernel.light.sampling import sample_light, uniform_barycentrics
 from pellucid.kernel.light.tree import pick_light
-from pellucid.kernel.material.bsdf import Bsdf, diffuse_albedo, passes_straight
+from pellucid.kernel.material.bsdf import Bsdf, diffuse_albedo, is_glossy, passes_straight, straight_transmittance
 from pellucid.kernel.material.media import AIR, distance_inside
-from pellucid.kernel.math.functions import TINY, average, dot, is_finite, max_component
-from pellucid.kernel.math.sampler import Sampler, sample_2d, sample_cdf
+from pellucid.kernel.material.optics import mirrored
+from pellucid.kernel.math.functions import TINY, average, dot, is_finite, max_component, mix
+from pellucid.kernel.math.sampler import BELOW_ONE, Sampler, hash32, sample_2d, sample_cdf
+from pellucid.kernel.world import World
 
 AIM_ERROR = 2e-6  # Of a photon's flight: how far beside its target rounding may put it.
 PHOTON_SEED = 0x2C1B3C6D
 
 
+class Caster(Record):
+    """A caustic caster: a part that is glass or mirror."""
+
+    areas: Table[float]  # The CDF of its triangles, which are in an order that keeps neighbours together.
+    slots: Table[int]
+    instance: int
+
+
+class Target(Record):
+    """Some of a caster's surface, at which photons are aimed: a run of its triangles, or a piece of one of them."""
+
+    caster: int
+    first: int
+    end: int
+    b: float  # With `c`, the barycentrics of the piece's first corner.
+    c: float
+    scale: float  # Of the piece. It is negative for one that is upside down.
+
+
+class Score(Record):
+    """What a pilot photon was worth."""
+
+    target: int
+    prior: float  # Its flux, times how near the view it was aimed.
+    variance: float  # That it adds to the picture, in display units.
+    deposits: int
+
+
 class PhotonJob(Record):
+    """With `is_pilot`, photons are scored and leave no light."""
+
     trace: TraceJob
+    importance: Importance
+    casters: Table[Caster]
+    targets: Table[Target]
+    target_cdf: Table[float]
+    scores: Buffer[Score]
+    target_count: int
     first_index: u32
+    is_pilot: bool
 
 
 class PhotonPath(Record):
     state: PathState
     flux: Vec3
-    target: int  # Twice the part that it is aimed at, and 1 for its front.
+    part: int  # Twice the part that it is aimed at, and 1 for its front.
     leeway: float  # How near its target it must hit.
+    light_solid: int
 
 
 def trace_photons(job: PhotonJob, work: Work) -> None:
@@ -46,11 +103,23 @@ def start(job: PhotonJob, path: PhotonPath, stack: Buffer[Ray]) -> None:
     world, lights, state = job.trace.world, job.trace.world.lights, path.state
     state.sampler = Sampler(job.trace.seed ^ PHOTON_SEED, job.first_index + u32(state.item))
     u1, u2 = sample_2d(state.sampler, PIXEL)
-    which, caster_pmf, u1 = sample_cdf(lights.caster_cdf, lights.caster_count, u1)
-    caster = lights.casters[which]
-    which, triangle_pmf, u1 = sample_cdf(caster.areas, caster.count, u1)
+    which, target_pmf, u1 = sample_cdf(job.target_cdf, job.target_count, u1)
+    if job.is_pilot:
+        job.scores[state.item] = Score(which)
+    target = job.targets[which]
+    caster = job.casters[target.caster]
+    low, high = caster.areas[target.first], caster.areas[target.end]
+    if not high > low:
+        return
+    which, triangle_pmf = target.first, high - low
+    if target.end - which > 1:
+        which, triangle_pmf, u1 = sample_cdf(
+            advance(caster.areas, which), target.end - which, min(mix(low, high, u1), high * BELOW_ONE)
+        )
+        which += target.first
     triangle = triangle_at(world, caster.slots[which], caster.instance, 0.0)
     b, c = uniform_barycentrics(u1, u2)
+    b, c = target.b + b * target.scale, target.c + c * target.scale
     point = triangle.a + triangle.edge_b * b + triangle.edge_c * c
 
     u1, u2 = sample_2d(state.sampler, LENS)
@@ -60,16 +129,28 @@ def start(job: PhotonJob, path: PhotonPath, stack: Buffer[Ray]) -> None:
     light = lights.all[which]
     sample = sample_light(lights, light, point, u1, u2, False)
     cosine, solid = dot(sample.direction, triangle.normal), world.parts[triangle.part].solid
-    area = 0.5 * triangle.twice_area / (caster_pmf * triangle_pmf * job.trace.photons.count)
+    area = (
+        0.5
+        * triangle.twice_area
+        * target.scale
+        * target.scale
+        * (high - low)
+        / (target_pmf * triangle_pmf * job.trace.photons.count)
+    )
     path.flux = sample.weight * (abs(cosine) * area / light_pmf)
     is_hidden = cosine < 0.0 and solid != AIR and world.media[solid].closed and not light.enclosed
     if is_hidden or not average(path.flux) > 0.0:
         return
+    path.light_solid = light.solid
+    if job.is_pilot:
+        nearness = proximity(job.importance, point, hash32(state.sampler.index))
+        job.scores[state.item].prior = average(path.flux) * job.trace.exposure * nearness
     distance = min(sample.distance, distance_inside(world.low, world.high, point, sample.direction))
-    path.target = 2 * triangle.part + int(cosine > 0.0)
+    path.part = 2 * triangle.part + int(cosine > 0.0)
     path.leeway = min((AIM_ERROR * distance + 4.0 * triangle.error) / max(abs(cosine), TINY), 0.01 * distance)
     ray = Ray(point + sample.direction * distance, distance + path.leeway, -sample.direction, throughput=Vec3(1.0))
     ray.flags = AIMED | INDIRECT | 2 << BOUNCE_SHIFT
+    ray.width = wanted_size(job.trace.photons.cells, point)  # So that it disperses only where the map would show that.
     cast(job.trace, state, stack, ray, light.enclosed)
 
 
@@ -88,32 +169,57 @@ def shade_miss(job: PhotonJob, path: PhotonPath, ray: Ray) -> None:
 def shade_hit(
     job: PhotonJob, path: PhotonPath, stack: Buffer[Ray], ray: Ray, surface: Surface, bsdf: Bsdf, opacity: float
 ) -> None:
-    shared, state, is_aimed = job.trace, path.state, has(ray, AIMED)
-    if is_aimed and not is_target(path, ray, surface):
-        pass_through(state, stack, ray, surface, shadow_transmittance(ray, bsdf, opacity))
-        return
-    if is_aimed:
-        ray.throughput *= opacity
+    shared, world, state = job.trace, job.trace.world, path.state
+    if not has(ray, AIMED):
+        if not stops_here(shared, state, stack, ray, surface, bsdf, opacity):
+            return
+    elif is_target(path, ray, surface):
+        ray.throughput, ray.course = ray.throughput * opacity, Course(ray.direction, ior_around(world, ray), FROM_LIGHT)
         if passes_straight(bsdf):
-            bsdf.tint = Vec3(0.0)  # Shadow rays carry what goes straight on.
-    elif not stops_here(shared, state, stack, ray, surface, bsdf, opacity):
+            bsdf.tint = Vec3(0.0)  # Photons that are aimed beyond it carry what goes straight on.
+    else:
+        passed = straight_transmittance(bsdf) * (opacity if passes_straight(bsdf) else 0.0)
+        pass_through(state, stack, ray, surface, 1.0 - opacity + passed)
         return
     if surface.params.unlit:
         return
-    if not is_aimed:  # Shadow rays carry the direct light.
-        land(shared, path, ray, surface, bsdf)
-    branch(shared, state, stack, ray, surface, bsdf, not is_aimed, 0)
+    is_sampled = is_light_sampled(world, ray, path.light_solid, state.hue)
+    if not is_sampled:
+        land(job, path, ray, surface, bsdf)
+    elif not world.parts[surface.part].casts_caustics and (
+        is_glossy(bsdf) or not in_state(ray, OFF_COURSE | DEFLECTED)
+    ):
+        return  # Paths from the camera count all that this surface does with the light.
+    top = state.top
+    branch(shared, state, stack, ray, surface, bsdf, not is_sampled, 0)
+    if state.top > top and in_state(ray, FROM_LIGHT) and not in_state(ray, DEFLECTED):
+        keep_course_in_mirror(world, ray, surface, bsdf, stack[top])
+
+
+def keep_course_in_mirror(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, child: Ray) -> None:
+    """Light samples are solved through the listed mirrors, so a photon that one reflects is still theirs."""
+    if child.pdf == 0.0 and is_flat_specular(surface, bsdf) and is_listed_mirror(world.lights, surface):
+        child.course = Course(
+            mirrored(ray.course.exit_direction, surface.shading), ray.course.exit_ior, FROM_LIGHT | DEFLECTED
+        )
+        check_course(child, child.direction, ior_around(world, child))
 
 
 def is_target(path: PhotonPath, ray: Ray, surface: Surface) -> bool:
     """Whether a photon has reached the point that it was aimed at."""
-    return path.target == 2 * surface.part + int(surface.front) and ray.t_max - surface.distance < 2.0 * path.leeway
+    return path.part == 2 * surface.part + int(surface.front) and ray.t_max - surface.distance < 2.0 * path.leeway
 
 
-def land(job: TraceJob, path: PhotonPath, ray: Ray, surface: Surface, bsdf: Bsdf) -> None:
-    if max_component(diffuse_albedo(bsdf)) > 0.0:
-        # The adjoint correction for shading normals (Veach 1997), within reason.
-        correction = min(dot(bsdf.wo, surface.shading) / max(dot(bsdf.wo, surface.normal), TINY), 3.0)
-        flux = path.flux * ray.throughput * correction
-        if is_finite(flux):
-            deposit(job.photons, surface.point, surface.normal, flux)
+def land(job: PhotonJob, path: PhotonPath, ray: Ray, surface: Surface, bsdf: Bsdf) -> None:
+    # The adjoint correction for shading normals (Veach 1997), within reason.
+    correction = min(dot(bsdf.wo, surface.shading) / max(dot(bsdf.wo, surface.normal), TINY), 3.0)
+    photons, flux = job.trace.photons, colored(ray, path.flux * ray.throughput * correction)
+    if not (max_component(diffuse_albedo(bsdf)) > 0.0 and is_finite(flux)):
+        return
+    if job.is_pilot:
+        score, size = job.scores[path.state.item], wanted_size(photons.cells, surface.point)
+        share = points_per_area(job.importance, surface.point) * size * size / job.importance.point_count
+        light = flux * (job.trace.exposure / (pi * size * size))
+        score.variance, score.deposits = score.variance + average(light * light) * share, score.deposits + 1
+    else:
+        deposit(photons, surface.point, surface.normal, flux)

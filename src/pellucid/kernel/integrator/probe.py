@@ -1,19 +1,26 @@
-"""The probes' integrator: a path from the camera lands on a diffuse surface, and measures its light for the cache."""
+"""The probes' integrator: a path from the camera lands on a diffuse surface, and measures the light there."""
 
 from pellucid.dsl.intrinsics import atomic_add, local_for_batch, uses
 from pellucid.dsl.language import Buffer, Record, Vec3, Work, u32, u64
-from pellucid.kernel.cache.hash_grid import FLAT, MISSING
-from pellucid.kernel.cache.irradiance_cache import CAUSTIC_LAYER, DIRECT_LAYER, INDIRECT_LAYER, add_sample, open_cell
+from pellucid.kernel.cache.hash_grid import MISSING, insert
+from pellucid.kernel.cache.irradiance_cache import add_irradiance
+from pellucid.kernel.cache.light_pyramid import DIRECT_LAYER, INDIRECT_LAYER, add_sample, open_cell
 from pellucid.kernel.cache.photon_map import photon_light
 from pellucid.kernel.features import DETERMINISTIC
 from pellucid.kernel.geometry.traversal import Hit
 from pellucid.kernel.integrator.branch import branch
-from pellucid.kernel.integrator.cache_lookup import demodulator, place_in_cache, untraced_gloss
+from pellucid.kernel.integrator.cache_lookup import (
+    demodulator,
+    place_in_cache,
+    place_in_pyramid,
+    reads_cache,
+    untraced_gloss,
+)
 from pellucid.kernel.integrator.cast import cast_camera_ray
 from pellucid.kernel.integrator.loop import run_paths
-from pellucid.kernel.integrator.ray import ACROSS_GAP, BLURRED, INDIRECT, REFLECTED, TURNED, Ray
+from pellucid.kernel.integrator.ray import ACROSS_GAP, BLURRED, INDIRECT, REFLECTED, SHADOW, TURNED, Ray, has
 from pellucid.kernel.integrator.shade import background, shade_emitter, shade_lamps
-from pellucid.kernel.integrator.shadow import ALL_AND_RAY, SHARP_ONLY, SOFT_AND_RAY, sample_lights
+from pellucid.kernel.integrator.shadow import DIFFUSE_RAY, FULL_LIGHTING, SHARP_SAMPLES, SOFT_SAMPLES, sample_lights
 from pellucid.kernel.integrator.state import PIXEL, STACK_SIZE, PathState, TraceJob, add_radiance, is_indirect_light
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.integrator.trace import stops_here, trace
@@ -25,11 +32,23 @@ from pellucid.kernel.math.sampler import Sampler, choose, sample_2d
 
 TILE_SIDE = 16  # Probes. `even_bits` counts this far.
 PROBE_SEED = 0x51ED270B
-SEEKING = -2  # The cell of a probe that has not yet landed.
+
+# What probes are for. They land on the surfaces that the camera's tree sees or, for the cache, one bounce later.
+FOR_SURVEY, FOR_PYRAMID, FOR_CACHE = 0, 1, 2
+
+
+class Reading(Record):
+    """What a probe of a survey found."""
+
+    point: Vec3
+    level: float  # Irradiance over π.
+    has_landed: bool
 
 
 class ProbeJob(Record):
     trace: TraceJob
+    readings: Buffer[Reading]
+    purpose: int
     first_index: u32
     tiles_across: int  # A launch is a grid of square tiles that covers the picture.
     tiles_down: int
@@ -38,9 +57,12 @@ class ProbeJob(Record):
 class ProbePath(Record):
     state: PathState
     direct: Vec3
-    cell: int
+    slot: int  # Of its cell.
     indirect: Vec3
+    near: float  # A hit of its diffuse ray within this distance is near. It is 0 once that ray has been traced.
     demodulator: Vec3  # What its light is divided by.
+    has_landed: bool
+    has_near_hit: bool
 
 
 def trace_probes(job: ProbeJob, work: Work) -> None:
@@ -53,12 +75,13 @@ def start(job: ProbeJob, path: ProbePath, stack: Buffer[Ray]) -> None:
     """Each tile is swept in Morton order, so near probes take near samples of one sequence."""
     shared, state = job.trace, path.state
     tile = state.item // (TILE_SIDE * TILE_SIDE)
-    state.sampler, path.cell = Sampler(shared.seed ^ PROBE_SEED, job.first_index + u32(state.item)), SEEKING
+    state.sampler = Sampler(shared.seed ^ PROBE_SEED + u32(job.purpose), job.first_index + u32(state.item))
+    path.slot, path.near, path.has_landed, path.has_near_hit = MISSING, 0.0, False, False
     x, y = sample_2d(state.sampler, PIXEL)
     x = (tile % job.tiles_across + (even_bits(state.item) + x) / TILE_SIDE) * (shared.width / job.tiles_across)
     y = (tile // job.tiles_across + (even_bits(state.item >> 1) + y) / TILE_SIDE) * (shared.view_count / job.tiles_down)
-    view = min(int(y), shared.view_count - 1)
-    cast_camera_ray(shared, state, stack, shared.views[view], x, (y - view) * shared.height)
+    state.view = min(int(y), shared.view_count - 1)
+    cast_camera_ray(shared, state, stack, x, (y - state.view) * shared.height)
 
 
 def even_bits(x: int) -> int:
@@ -68,10 +91,12 @@ def even_bits(x: int) -> int:
 
 def hit(job: ProbeJob, path: ProbePath, stack: Buffer[Ray], ray: Ray, found: Hit) -> None:
     """Keeps direct and indirect light apart, since they are filtered apart."""
-    is_seeking, is_bounced = path.cell == SEEKING, is_indirect_light(ray)
+    if path.near > 0.0 and not has(ray, SHADOW):
+        path.has_near_hit, path.near = found.distance < path.near, 0.0
+    had_landed, is_bounced = path.has_landed, is_indirect_light(ray)
     path.state.radiance = path.indirect if is_bounced else path.direct
     trace(job, path, stack, ray, found, shade_miss, shade_hit)
-    if is_seeking:
+    if not had_landed:
         path.direct, path.indirect = Vec3(0.0), Vec3(0.0)
     elif is_bounced:
         path.indirect = path.state.radiance
@@ -80,15 +105,23 @@ def hit(job: ProbeJob, path: ProbePath, stack: Buffer[Ray], ray: Ray, found: Hit
 
 
 def finish(job: ProbeJob, path: ProbePath) -> None:
-    if path.cell >= 0 and is_finite(path.direct + path.indirect):
+    shared, ior_squared = job.trace, path.state.ior_squared
+    if not (path.has_landed and is_finite(path.direct + path.indirect)):
+        return
+    if job.purpose == FOR_SURVEY:
+        job.readings[path.state.item].level = average(path.direct + path.indirect)
+    elif path.slot != MISSING and job.purpose == FOR_CACHE:
+        add_irradiance(shared.cache, path.slot, (path.direct + path.indirect) * ior_squared, path.has_near_hit)
+    elif path.slot != MISSING and uses(DETERMINISTIC):
         for layer in range(DIRECT_LAYER, INDIRECT_LAYER + 1):
             light = path.direct if layer == DIRECT_LAYER else path.indirect
-            add_sample(job.trace.cache, path.cell, layer, light * path.state.ior_squared / path.demodulator, 0.0)
+            add_sample(shared.pyramid, path.slot, layer, light * ior_squared / path.demodulator, 0.0)
 
 
 def shade_miss(job: ProbeJob, path: ProbePath, ray: Ray) -> None:
-    shade_lamps(job.trace, path.state, ray, ray.t_max)
-    add_radiance(job.trace, path.state, ray, ray.throughput * background(job.trace.world.lights, ray))
+    if path.has_landed:
+        shade_lamps(job.trace, path.state, ray, ray.t_max)
+        add_radiance(job.trace, path.state, ray, ray.throughput * background(job.trace.world.lights, ray))
 
 
 def shade_hit(
@@ -101,31 +134,47 @@ def shade_hit(
     shade_emitter(shared, state, ray, surface)
     if surface.params.unlit:
         return
-    lighting = ALL_AND_RAY
-    if path.cell == SEEKING:
-        lighting = SOFT_AND_RAY if land(shared, path, ray, surface, bsdf) else SHARP_ONLY
-    branch(shared, state, stack, ray, surface, bsdf, lighting != SHARP_ONLY, SHARP if lighting == SOFT_AND_RAY else 0)
-    if path.cell >= 0:
+    lighting = FULL_LIGHTING if path.has_landed else land(job, path, ray, surface, bsdf)
+    ignored = SHARP if lighting & SHARP_SAMPLES == 0 else 0
+    branch(shared, state, stack, ray, surface, bsdf, lighting & DIFFUSE_RAY != 0, ignored)
+    if path.has_landed:
         sample_lights(shared, state, stack, ray, surface, bsdf, lighting)
 
 
-def land(job: TraceJob, path: ProbePath, ray: Ray, surface: Surface, bsdf: Bsdf) -> bool:
-    """Decides whether a probe stops here. If so, it goes on as the first ray of a white surface, or not at all."""
+def land(job: ProbeJob, path: ProbePath, ray: Ray, surface: Surface, bsdf: Bsdf) -> int:
+    """Decides whether a probe lands here, and returns the lighting. If so, it goes on from a white surface."""
+    shared, lighting = job.trace, FULL_LIGHTING
     diffuse = average(diffuse_albedo(bsdf) + (untraced_gloss(bsdf) if uses(DETERMINISTIC) else Vec3(0.0)))
-    stops, ray.choice = choose(
-        ray.choice, diffuse / (diffuse + min(average(bsdf.specular_albedo), diffuse) + bsdf.glass + TINY)
-    )
-    if not stops:
-        return False
-    patch, level = place_in_cache(job, ray, surface)
-    gathers = uses(DETERMINISTIC) or patch.kind & FLAT != 0
-    slot = open_cell(job.cache, patch, level) if gathers or job.cache.has_caustics else MISSING
-    if slot != MISSING and job.cache.has_caustics:
-        light, variance = photon_light(job.photons, surface.point, surface.normal)
-        add_sample(job.cache, slot, CAUSTIC_LAYER, light, variance * job.photons.readers)
+    if not uses(DETERMINISTIC) and job.purpose == FOR_CACHE:
+        if not reads_cache(shared, ray, bsdf):
+            ray.throughput /= max(average(ray.throughput), TINY)  # However dark its way, it is wanted.
+            return DIFFUSE_RAY | SHARP_SAMPLES
+        key, path.near = place_in_cache(shared, ray, surface)
+        path.slot, _ = insert(shared.cache.grid, key)
+    else:
+        lands, ray.choice = choose(
+            ray.choice, diffuse / (diffuse + min(average(bsdf.specular_albedo), diffuse) + bsdf.glass + TINY)
+        )
+        if not lands:
+            return 0
+        if job.purpose == FOR_SURVEY:
+            job.readings[path.state.item] = Reading(surface.point, 0.0, True)
+        else:
+            lighting = land_in_pyramid(shared, path, ray, surface)
     make_white(bsdf)
-    path.cell, path.state.ior_squared = slot if gathers else MISSING, 1.0 / radiance_scale(job.world, ray)
-    path.demodulator = demodulator(job, surface) if uses(DETERMINISTIC) else Vec3(1.0)
-    ray.throughput = Vec3(float(path.cell != MISSING))
-    ray.flags = ray.flags & ACROSS_GAP | INDIRECT | TURNED | REFLECTED | BLURRED
-    return True
+    path.has_landed, path.state.ior_squared = True, 1.0 / radiance_scale(shared.world, ray)
+    ray.throughput, ray.flags = Vec3(1.0), ray.flags & ACROSS_GAP | INDIRECT | TURNED | REFLECTED | BLURRED
+    return lighting
+
+
+def land_in_pyramid(job: TraceJob, path: ProbePath, ray: Ray, surface: Surface) -> int:
+    """Opens the probe's cell. For a deterministic tree it goes on to gather light. Otherwise it reads the photons."""
+    patch, level = place_in_pyramid(job, path.state, ray, surface)
+    path.slot = open_cell(job.pyramid, patch, level)
+    if uses(DETERMINISTIC):
+        path.demodulator = demodulator(job, surface)
+        return SOFT_SAMPLES | DIFFUSE_RAY
+    if path.slot != MISSING:
+        light, variance = photon_light(job.photons, surface.point, surface.normal)
+        add_sample(job.pyramid, path.slot, DIRECT_LAYER, light, variance * job.photons.readers)
+    return 0

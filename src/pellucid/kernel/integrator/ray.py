@@ -4,6 +4,7 @@ from pellucid.dsl.intrinsics import uses
 from pellucid.dsl.language import Record, Vec3
 from pellucid.kernel.features import DETERMINISTIC, INDIRECT_RAYS, LIT
 from pellucid.kernel.material.media import Media
+from pellucid.kernel.material.optics import channel_mask
 
 # Its two lowest flags are SHARP and CAUSTIC, of `light.records`.
 SHADOW = 1 << 2  # A shadow ray. Its throughput is the light that it brings if nothing is in the way.
@@ -22,6 +23,29 @@ BLURRED = 1 << 19  # What it finds is too blurred to guide the denoiser.
 DEPTH_SHIFT = 20  # Counts all hits, up to 2047.
 
 
+# The state of a `Course`.
+OFF_COURSE = 1  # Refraction has left the ray in another direction or medium than the course ends in.
+DEFLECTED = 2  # It has met its deflector.
+FROM_LIGHT = 4  # A photon that has met only flat, smooth faces.
+UNBENT = 8  # A shadow ray that passes solids straight.
+SHUNS_DEFLECTOR = 16  # A shadow ray whose deflector another one is sent through.
+CLOSEST_HIT = 32  # A shadow ray that glass or a mirror may turn aside before what blocks its line.
+NO_DEFLECTOR = -1
+
+
+class Course(Record):
+    """How the path since the last vertex must end, to be one that light samples count. See `flat_glass`."""
+
+    exit_direction: Vec3
+    exit_ior: float
+    state: int
+    # The rest is for shadow rays.
+    deflector: int
+    straight_share: float  # The part of its light that may pass curved solids straight.
+    is_distant: bool
+    light_point: Vec3
+
+
 class Ray(Record):
     origin: Vec3
     t_max: float
@@ -34,7 +58,7 @@ class Ray(Record):
     spread: float  # Of its ray cone, in radians.
     travelled: float  # Since its direction was sampled.
     flags: int
-    straight_share: float  # Of a shadow ray's light, the part that passes solids without refracting.
+    course: Course  # Only with INDIRECT_RAYS.
 
 
 def has(ray: Ray, flags: int) -> bool:
@@ -55,6 +79,10 @@ def is_occlusion_ray(ray: Ray) -> bool:
     return uses(LIT) and ray.flags & (SHADOW | ACROSS_GAP) == SHADOW
 
 
+def in_state(ray: Ray, states: int) -> bool:
+    return uses(INDIRECT_RAYS) and ray.course.state & states != 0
+
+
 def follow_rule(ray: Ray) -> int:
     return ray.flags >> FOLLOW_SHIFT & 3
 
@@ -66,6 +94,12 @@ def set_follow_rule(ray: Ray, rule: int) -> None:
 def channel_of(ray: Ray) -> int:
     """-1 for white light."""
     return (ray.flags >> CHANNEL_SHIFT & 3) - 1
+
+
+def colored(ray: Ray, light: Vec3) -> Vec3:
+    """What a ray brings of some light. Each of three dispersed rays has a third of the whole throughput, so that they
+    make the same choices, and keeps only its own channel here."""
+    return light if channel_of(ray) < 0 else light * channel_mask(channel_of(ray)) * 3.0
 
 
 def bounces_of(ray: Ray) -> int:

@@ -3,7 +3,7 @@
 from pellucid.dsl.intrinsics import maximum, uses
 from pellucid.dsl.language import Buffer, Vec3
 from pellucid.kernel.features import DETERMINISTIC
-from pellucid.kernel.integrator.ray import Ray, bounces_of, depth_of, is_deterministic, is_indirect
+from pellucid.kernel.integrator.ray import Ray, bounces_of, colored, depth_of, is_deterministic, is_indirect
 from pellucid.kernel.integrator.state import PathState, TraceJob, push
 from pellucid.kernel.material.media import AIR
 from pellucid.kernel.math.functions import average
@@ -36,13 +36,16 @@ def split_or_roulette(job: TraceJob, state: PathState, ray: Ray, first: float, s
     return (light / first, (total - light) / second) if first < second else ((total - light) / first, light / second)
 
 
-def follow(job: TraceJob, state: PathState, stack: Buffer[Ray], ray: Ray) -> None:
-    """Pushes a branch, unless it is too light or too deep. It is then cut off, or plays roulette."""
-    policy, weight = job.policy, average(ray.throughput)
-    if not weight > 0.0:
+def follow(job: TraceJob, state: PathState, stack: Buffer[Ray], ray: Ray, least_weight: float) -> None:
+    """Pushes a branch, unless it is too light or too deep. It is then cut off, or plays roulette.
+
+    It counts as at least `least_weight` heavy.
+    """
+    if not average(ray.throughput) > 0.0:
         return
+    policy, weight = job.policy, max(average(ray.throughput), least_weight)
     if depth_of(ray) >= policy.max_depth or (is_deterministic(ray) and weight < policy.cutoff and ray.t_max > 0.0):
-        state.cut += ray.throughput if not is_indirect(ray) else Vec3(0.0)
+        state.cut += colored(ray, ray.throughput) if not is_indirect(ray) else Vec3(0.0)
         return
     least = DEEP_ROULETTE if bounces_of(ray) > 1 and is_indirect(ray) else policy.roulette
     if weight < least:

@@ -3,7 +3,18 @@
 from pellucid.dsl.intrinsics import trailing_zeros, uses
 from pellucid.dsl.language import Vec3
 from pellucid.kernel.features import LIT
-from pellucid.kernel.integrator.ray import LOCATING, SHADOW, TURNED, Ray, has, is_deterministic
+from pellucid.kernel.integrator.ray import (
+    INDIRECT,
+    LOCATING,
+    OFF_COURSE,
+    SHADOW,
+    TURNED,
+    Ray,
+    has,
+    in_state,
+    is_deterministic,
+    is_indirect,
+)
 from pellucid.kernel.integrator.state import PathState, TraceJob, add_radiance
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.integrator.volume import radiance_scale
@@ -16,7 +27,8 @@ from pellucid.kernel.math.functions import FAR, clamp, dot, max_component, safe_
 
 def ignores(ray: Ray, light: Light) -> bool:
     """Whether another technique counts this light for the ray's path."""
-    return ray.flags & light.flags & (SHARP | CAUSTIC) != 0
+    flags = ray.flags | (CAUSTIC if in_state(ray, OFF_COURSE) and is_indirect(ray) else 0)
+    return flags & light.flags & (SHARP | CAUSTIC) != 0
 
 
 def last_vertex(ray: Ray) -> Vec3:
@@ -25,6 +37,8 @@ def last_vertex(ray: Ray) -> Vec3:
 
 def mis_weight(lights: Lights, ray: Ray, light: Light, light_pdf: float) -> float:
     """MIS weight of a BSDF sample that hit this light, by the power heuristic."""
+    if in_state(ray, OFF_COURSE):
+        return 1.0
     return power_heuristic(ray.pdf, light_pdf * pick_pmf(lights, light, last_vertex(ray)))
 
 
@@ -95,7 +109,7 @@ def shade_emitter(job: TraceJob, state: PathState, ray: Ray, surface: Surface) -
     if max_component(radiance) == 0.0:
         return
     part = world.parts[surface.part]
-    if uses(LIT) and part.is_light and (ray.pdf > 0.0 or has(ray, SHARP | CAUSTIC)):
+    if uses(LIT) and part.is_light and (ray.pdf > 0.0 or has(ray, SHARP | INDIRECT)):
         light = world.lights.all[world.lights.of_faces[part.lights + surface.face]]
         if ignores(ray, light):
             return

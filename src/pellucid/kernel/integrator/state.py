@@ -1,15 +1,18 @@
 """What every integrator shares: its job, and the state of one path, with its stack of waiting rays."""
 
+from pellucid.dsl.intrinsics import uses
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, u32, u64
 from pellucid.kernel.cache.irradiance_cache import IrradianceCache
+from pellucid.kernel.cache.light_pyramid import LightPyramid
 from pellucid.kernel.cache.photon_map import PhotonMap
+from pellucid.kernel.features import INDIRECT_RAYS
 from pellucid.kernel.film.view import View
-from pellucid.kernel.integrator.ray import SHADOW, Ray, bounces_of, depth_of, has
+from pellucid.kernel.integrator.ray import SHADOW, Ray, bounces_of, colored, depth_of, has
 from pellucid.kernel.math.functions import max_component
 from pellucid.kernel.math.sampler import Sampler, sample_2d
 from pellucid.kernel.world import World
 
-STACK_SIZE = 32
+STACK_SIZE = 36
 SPLIT_LIMIT = 12  # Waiting rays. The rest of the stack is room for shadow rays, and for branches that must go on.
 
 # The sampler's dimensions. Each bounce has its own, from SCATTER on.
@@ -24,16 +27,20 @@ class Policy(Record):
     cutoff: float  # A deterministic tree gives up lighter branches, and estimates them.
     roulette: float  # Lighter rays play Russian roulette.
     max_depth: int
+    free_reflections: int  # In a path of fewer rays, a heavy ray's total internal reflections add nothing to its depth.
     follow: int
     falloff: float
     indirect_clamp: float  # No sample of indirect light counts for more.
     sharpness: float  # Of textures: the share of a ray's cone over which they are filtered.
+    least_fringe: float  # Dispersion is left out where its fringes would be narrower than so many ray cones.
+    straight_shadows: bool  # Whether CAUSTIC lights shine straight through solids, in place of refracting.
 
 
 class TraceJob(Record):
     world: World
     policy: Policy
     cache: IrradianceCache
+    pyramid: LightPyramid
     photons: PhotonMap
     views: Table[View]  # Their pictures lie one under another.
     rays: Buffer[u64]  # Counts those that are traced.
@@ -53,6 +60,7 @@ class PathState(Record):
     ior_squared: float  # Of the medium that the path starts in.
     sampler: Sampler
     item: int
+    view: int
     rays: int
     hue: float  # Picks the wavelengths for dispersion.
 
@@ -63,7 +71,13 @@ def new_path(item: int) -> PathState:
 
 
 def push(state: PathState, stack: Buffer[Ray], ray: Ray) -> None:
-    stack[state.top] = ray
+    """The course is left out where nothing reads it, since a GPU keeps the stack in slow memory."""
+    slot = stack[state.top]
+    slot.origin, slot.t_max, slot.direction, slot.pdf = ray.origin, ray.t_max, ray.direction, ray.pdf
+    slot.throughput, slot.choice, slot.media = ray.throughput, ray.choice, ray.media
+    slot.width, slot.spread, slot.travelled, slot.flags = ray.width, ray.spread, ray.travelled, ray.flags
+    if uses(INDIRECT_RAYS):
+        slot.course = ray.course
     state.top += 1
 
 
@@ -82,4 +96,4 @@ def add_radiance(job: TraceJob, state: PathState, ray: Ray, radiance: Vec3) -> N
     """Adds light that a ray has found, already multiplied by its throughput."""
     if is_indirect_light(ray):
         radiance *= min(job.policy.indirect_clamp / max(max_component(radiance), 1e-20), 1.0)
-    state.radiance += radiance
+    state.radiance += colored(ray, radiance)

@@ -7,9 +7,9 @@ from pellucid.dsl.language import Record, Vec3
 from pellucid.kernel.features import INSTANCES, LAYERS, LIT, TEXTURES
 from pellucid.kernel.geometry.bvh import corners_of, face_of, is_placed, part_of
 from pellucid.kernel.geometry.traversal import Hit, has_twin
-from pellucid.kernel.integrator.ray import ACROSS_GAP, Ray, has
+from pellucid.kernel.integrator.ray import ACROSS_GAP, SHADOW, Ray, bounces_of, has
 from pellucid.kernel.material.media import AIR, Media, cross_face
-from pellucid.kernel.material.params import MaterialParams
+from pellucid.kernel.material.params import OPAQUE, MaterialParams
 from pellucid.kernel.material.textures import ANISOTROPY, Footprint, apply_textures
 from pellucid.kernel.math.functions import (
     TINY,
@@ -28,6 +28,7 @@ from pellucid.kernel.world import World
 
 ROUNDING = 2.0**-21  # Of a coordinate's size: a bound on the error of a hit point. A ray that starts nearer hits again.
 EXPONENT, ONE_SQUARED = 0x7F800000, 0x7F000000  # Taking a float's exponent from the second gives about its inverse.
+FLAT_ANGLE = 1e-3  # Radians. Normals that agree this well are the same, whatever rounding has done to them.
 LEAST_COSINE = 1e-3  # A shading normal is bent to face the ray by this much, or it would have no Fresnel share.
 
 
@@ -69,6 +70,7 @@ class Surface(Record):
     part: int
     face: int
     front: bool
+    is_flat: bool  # Whether the shading normal is the geometric one, here and all around.
     gap_side: int  # 1 if the other face of a resting contact is on the ray's side, -1 if beyond, or else 0.
 
 
@@ -88,9 +90,8 @@ def triangle_at(world: World, slot: int, instance: int, distance: float) -> Tria
             abs(a) + Vec3(dot(abs(to_world.x), extent), dot(abs(to_world.y), extent), dot(abs(to_world.z), extent))
         )
     area = precise_cross(edge_b, edge_c) * (placed.handedness if uses(INSTANCES) else 1.0)
-    scale = max(
-        max_component(abs(area)), TINY
-    )  # Squaring the area itself would leave float32's range in extreme scenes.
+    # Squaring the area itself would leave float32's range in extreme scenes.
+    scale = max(max_component(abs(area)), TINY)
     normal = normalized(area * float_from(ONE_SQUARED - (bits_of(scale) & EXPONENT)))
     # A plane along the axes is hit exactly, however large it is. A tilted one is off by a share of its extent too.
     error = ROUNDING * (dot(abs(normal), extent) + 1e-3 * max_component(extent))
@@ -175,7 +176,8 @@ def compute_shading(world: World, ray: Ray, surface: Surface, triangle: Triangle
     side = 1.0 if dot(smooth, surface.normal) >= 0.0 else -1.0
     shading = normalized(smooth) * side if dot(smooth, smooth) > 1e-6 else surface.normal
     surface.coat_normal = shading
-    if uses(LIT):
+    if uses(LIT) or world.has_dispersion:
+        surface.is_flat = dot(at_b - at_a, at_b - at_a) + dot(at_c - at_a, at_c - at_a) < FLAT_ANGLE * FLAT_ANGLE
         bend_b, bend_c = dot(at_b - at_a, triangle.edge_b), dot(at_c - at_a, triangle.edge_c)
         span = dot(triangle.edge_b, triangle.edge_b) + dot(triangle.edge_c, triangle.edge_c)
         surface.curvature = side * (bend_b + bend_c) / max(span, TINY)
@@ -183,7 +185,9 @@ def compute_shading(world: World, ray: Ray, surface: Surface, triangle: Triangle
         surface.bulge = max(-side * (below + c * dot(offset - triangle.edge_c, at_c)), 0.0)
 
     if uses(TEXTURES):
-        width = (ray.width + ray.spread * triangle.distance) * sharpness
+        # Filtering would close a cut-out's holes, and change the light that they let through.
+        is_cut_out = params.alpha_mode != OPAQUE and (has(ray, SHADOW) or bounces_of(ray) > 0)
+        width = 0.0 if is_cut_out else (ray.width + ray.spread * triangle.distance) * sharpness
         share = width * width / max(triangle.twice_area * sqrt(abs(dot(wo, surface.normal))), TINY)
         apply_textures(
             world.textures,
@@ -198,6 +202,7 @@ def compute_shading(world: World, ray: Ray, surface: Surface, triangle: Triangle
             if is_placed(triangle.instance):
                 tangent, handedness = transform_vector(placed.to_world, tangent), handedness * placed.handedness
             shading = bend_normals(surface, shading, tangent * side, handedness * side)
+    surface.is_flat &= dot(shading - surface.normal, shading - surface.normal) < FLAT_ANGLE * FLAT_ANGLE
     surface.shading = facing(shading, wo)
     if uses(LAYERS):
         surface.coat_normal = facing(surface.coat_normal, wo)

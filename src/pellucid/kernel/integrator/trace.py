@@ -4,11 +4,12 @@ from typing import Any
 
 from pellucid.dsl.intrinsics import copy, uses
 from pellucid.dsl.language import Buffer, Vec3
-from pellucid.kernel.features import LIT
+from pellucid.kernel.features import INDIRECT_RAYS, LIT
 from pellucid.kernel.geometry.bvh import part_of
 from pellucid.kernel.geometry.traversal import NO_HIT, Hit
-from pellucid.kernel.integrator.dispersion import disperse
-from pellucid.kernel.integrator.interface import bsdf_at, dispersed_relative_ior, disperses, opacity_of
+from pellucid.kernel.integrator.dispersion import disperse, shows_dispersion
+from pellucid.kernel.integrator.flat_glass import aim_at_light, cross_with_shadow, seeks_mirror
+from pellucid.kernel.integrator.interface import bsdf_at, dispersed_relative_ior, opacity_of
 from pellucid.kernel.integrator.loop import Hook
 from pellucid.kernel.integrator.ray import (
     DEPTH_SHIFT,
@@ -16,14 +17,13 @@ from pellucid.kernel.integrator.ray import (
     SHADOW,
     Ray,
     bounces_of,
-    channel_of,
     depth_of,
     has,
     is_indirect,
     is_occlusion_ray,
 )
 from pellucid.kernel.integrator.roulette import split_or_roulette
-from pellucid.kernel.integrator.shadow import reach_light, shadow_transmittance
+from pellucid.kernel.integrator.shadow import reach_light
 from pellucid.kernel.integrator.state import PathState, TraceJob, push
 from pellucid.kernel.integrator.surface import Surface, spawn_ray, surface_at
 from pellucid.kernel.integrator.volume import attenuate, attenuate_since_hole, radiance_scale
@@ -50,7 +50,7 @@ def trace(job: Any, path: Any, stack: Buffer[Ray], ray: Ray, hit: Hit, shade_mis
             shade_miss(job, path, ray)
         return
     part = part_of(world.bvh.instances[hit.instance], hit.slot)
-    if is_occlusion_ray(ray) and world.bvh.blocks[part]:
+    if is_occlusion_ray(ray) and world.bvh.blocks[part] and not seeks_mirror(world, ray, part):
         return
     throughput, media = ray.throughput, copy(ray.media)
     if world.parts[part].solid != ray.media.top or world.has_absorption:
@@ -60,7 +60,7 @@ def trace(job: Any, path: Any, stack: Buffer[Ray], ray: Ray, hit: Hit, shade_mis
         attenuate_since_hole(world, ray, surface)
     is_query = has(ray, SHADOW | LOCATING)
     opacity = opacity_of(world, surface, not (is_query or is_indirect(ray)) and bounces_of(ray) == 0)
-    if disperses(world, surface) and opacity > 0.0 and not is_query and channel_of(ray) < 0:
+    if opacity > 0.0 and not is_query and shows_dispersion(job.trace, ray, surface):
         ray.throughput, ray.media = throughput, media
         disperse(job.trace, state, stack, ray)
         return
@@ -77,7 +77,7 @@ def stops_here(
     if has(ray, LOCATING):
         passing, staying = Vec3(1.0), 0.0
     elif uses(LIT) and has(ray, SHADOW):
-        passing, staying = shadow_transmittance(ray, bsdf, opacity), 0.0
+        passing, staying = cross_with_shadow(job.world, ray, surface, bsdf, opacity), 0.0
     elif 0.0 < opacity < 1.0:
         weight = average(ray.throughput)
         passes, stays = split_or_roulette(job, state, ray, weight * (1.0 - opacity), weight * opacity)
@@ -92,6 +92,8 @@ def pass_through(state: PathState, stack: Buffer[Ray], ray: Ray, surface: Surfac
     if max_component(share * ray.throughput) > 0.0 and depth_of(ray) < DEEPEST_PASS:
         onward = straight_on(ray, surface)
         onward.throughput *= share
+        if uses(INDIRECT_RAYS) and has(ray, SHADOW):
+            aim_at_light(onward)
         push(state, stack, onward)
 
 

@@ -1,5 +1,6 @@
 """What happens to a ray between faces: absorption, and the change of radiance from one medium to the next."""
 
+from pellucid.kernel.integrator.interface import ior_around
 from pellucid.kernel.integrator.ray import Ray
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.material.media import AIR, distance_inside, leave
@@ -9,7 +10,7 @@ from pellucid.kernel.world import World
 
 def radiance_scale(world: World, ray: Ray) -> float:
     """1 / n². Basic radiance, which is radiance times this, is the same all along a ray, so paths carry that."""
-    ior = world.media[ray.media.top].ior
+    ior = ior_around(world, ray)
     return 1.0 / (ior * ior)
 
 

@@ -12,7 +12,7 @@ MOST_EXHAUSTIVE = 4  # Each light of a sharp set this small gets its own shadow 
 
 # Flags. A ray has the same two, and ignores the lights with which it shares one, as another technique counts those.
 SHARP = 1  # A small light: it gets a light sample at every hit, and its direct light is never cached.
-CAUSTIC = 2  # Its light passes glass and mirrors as photons, or as straight shadows.
+CAUSTIC = 2  # Too bright for bouncing rays to find through glass and mirrors: see the table in docs/method.md.
 
 
 class Light(Record):
@@ -22,6 +22,7 @@ class Light(Record):
     flags: int
     leaf: int  # Its node in its set's tree, or 0 if it is never sampled.
     enclosed: bool  # Whether it may be inside a solid.
+    solid: int  # The solid with flat faces that it may be in, or air.
     band: int  # Of the environment.
     # Lamps and suns.
     direction: Vec3
@@ -57,13 +58,17 @@ class LightSet(Record):
     picks: int  # How many light samples a hit takes. With more than one, each leaf gets its own.
 
 
-class Caster(Record):
-    """A caustic caster: a part that is glass or mirror, at which photons are aimed."""
+class Deflector(Record):
+    """A plane that light samples can be solved through: a mirror, a face of a solid, or a slab of glass."""
 
-    areas: Table[float]  # The CDF of its triangles.
-    slots: Table[int]
-    count: int
-    instance: int
+    normal: Vec3  # Outward.
+    thickness: float  # Of the glass behind it. It is 0 for a mirror, and FAR for a single face of a solid.
+    centre: Vec3
+    ior: float
+    dual_u: Vec3  # With `dual_v`, takes a point from the centre to the coordinates of its bounds, from -1 to 1.
+    tolerance: float  # Faces this near the plane are on it.
+    dual_v: Vec3
+    part: int  # Of a mirror.
 
 
 class Lights(Record):
@@ -74,9 +79,9 @@ class Lights(Record):
     environment: EnvironmentMap
     spheres: LightSet  # The lamps with a radius, which rays can hit.
     caustic: LightSet  # Where photons come from.
-    casters: Table[Caster]
-    caster_cdf: Table[float]
-    caster_count: int
+    deflectors: Table[Deflector]  # The mirrors, then the slabs, then the faces of each solid.
+    mirror_count: int
+    slab_count: int
     distant_count: int
     # What emissive triangles need of the scene.
     instances: Table[Instance]

@@ -26,7 +26,6 @@ TURN_SECONDS = 6.0
 MOST_FRAMES = 1_000_000
 RENDERING_FRAMES = "Rendering frames"
 WRITERS = 3  # Threads that save frames while the next is rendered. A GPU outruns a single one.
-METERING: dict[str, Any] = {"size": (1, 1), "samples": 1, "passes": ()}
 
 
 @dataclass(frozen=True)
@@ -73,10 +72,9 @@ def render_clip(
     with clip.open():
         missing = clip.missing()
         renderer = Renderer(moving.shown, progress=progress, **settings | moving.settings())
-        if missing and missing[0]:  # A renderer meters the exposure in its first frame, so that must be frame 0.
-            renderer.render(
-                progress=_clip_progress(progress, count - len(missing), count), **moving.settings() | METERING
-            )
+        renderer.exposure(
+            progress=_clip_progress(progress, count - len(missing), count)
+        )  # Frame 0 sets it, done or not.
         writing: deque[Future[None]] = deque()
         with ThreadPoolExecutor(WRITERS) as writers:
             for done, index in enumerate(missing, count - len(missing)):

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.rendering.environment import choose_environment
-from pellucid.rendering.exposure import default_exposure
 from pellucid.rendering.settings import Settings
 from pellucid.rendering.view import choose_camera, focus_distance
 from pellucid.scene.mesh import Mesh
@@ -42,9 +41,7 @@ class ClipScene:
         self._copies = [Object(each.mesh, each.materials, each.transform, each.name) for each in scene.objects]
         self.shown = Scene(self._copies + stage_objects(self._swept, settings.stage), settings=scene.settings)
         self.move(times[0], 0)
-        environment = choose_environment(scene, settings)
-        # A still picture is metered without its stage, and a clip should match it.
-        self._stops = math.log2(default_exposure(scene, environment) / default_exposure(self.shown, environment))
+        self._environment = choose_environment(scene, settings)
 
     def move(self, time: float, degrees: float) -> None:
         """Brings `shown` to this instant and this turn."""
@@ -61,7 +58,7 @@ class ClipScene:
             "camera": camera,
             "focus": focus_distance(self._swept, camera, self._settings),
             "stage": "none",
-            "exposure": self._settings.exposure + self._stops,
+            "env": self._environment,
         }
 
     def _outline(self, time: float) -> NDArray[np.float64]:

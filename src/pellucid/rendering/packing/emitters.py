@@ -1,14 +1,14 @@
-"""Packs the triangles that give light, and the glass and mirrors at which photons are aimed."""
+"""Packs the triangles that give light."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.backends.device import Device, Memory
-from pellucid.kernel.light.records import CAUSTIC, SHARP, TRIANGLE, Caster, Light
+from pellucid.kernel.light.records import CAUSTIC, SHARP, TRIANGLE, Light
 from pellucid.kernel.math.functions import TINY
-from pellucid.rendering.packing.environment import SUN_RADIANCE, SUN_SOLID_ANGLE, cumulative
+from pellucid.rendering.packing.casters import faces_in_slot
+from pellucid.rendering.packing.environment import SUN_RADIANCE, SUN_SOLID_ANGLE
 from pellucid.rendering.packing.geometry import Geometry
 from pellucid.rendering.packing.materials import srgb_table
 from pellucid.rendering.packing.parts import Parts
@@ -19,7 +19,7 @@ from pellucid.scene.transforms import Floats
 
 # Beyond these, the dimmest emitters light the scene only through the rays that happen to hit them.
 MOST_EMITTING_PARTS, MOST_EMITTING_FACES = 20_000, 1_000_000
-CAUSTIC_RADIANCE, CAUSTIC_ANGLE = 4.0, 0.25  # Brighter, smaller emitters are soft, but their caustics need photons.
+CAUSTIC_RADIANCE = 4.0  # Times display white. Bouncing rays find dimmer emitters through glass with little noise.
 DARK_TEXEL_SHARE = 0.05  # A triangle whose few tested texels are dark may still glow between them.
 TESTED_POINTS = np.array([[4, 1, 1], [1, 4, 1], [1, 1, 4], [2, 2, 2]]) / 6
 
@@ -28,8 +28,6 @@ def emitting_triangles(geometry: Geometry, parts: Parts, exposure: float) -> tup
     """A `Light` for each, with its intensity as its colour, and the light of each face. Marks the parts as lights."""
     radiance = parts.by_part([0 if each.unlit else max(each.emission) for each in parts.materials])
     glowing = np.flatnonzero(radiance)
-    subject = geometry.boxes[parts.holders[parts.table["casts_caustics"]]]
-    subject = subject if len(subject) else geometry.boxes
     lights, of_faces, light_count, face_count = [np.zeros(0, Light.dtype)], [np.zeros(0, np.int32)], 0, 0
     for part in glowing[np.argsort(-radiance[glowing], kind="stable")][:MOST_EMITTING_PARTS]:
         holder, row = parts.holders[part], parts.table[part]
@@ -48,10 +46,10 @@ def emitting_triangles(geometry: Geometry, parts: Parts, exposure: float) -> tup
         table["kind"], table["face"], table["instance"] = TRIANGLE, home.first_face + faces, instance
         table["material"], table["winding"] = row["material"], -1 if is_mirrored and instance else 1
         table["color"] = (areas * _glow(parts.materials[row["material"]], mesh, triangles) / 2)[:, None]
-        angle, brightness = _solid_angle(areas, corners, subject), radiance[part] * exposure
+        angle, brightness = _solid_angle(areas, corners, geometry.boxes), radiance[part] * exposure
         if brightness > SUN_RADIANCE and angle < SUN_SOLID_ANGLE:
             table["flags"] = CAUSTIC | SHARP
-        elif brightness > CAUSTIC_RADIANCE and angle < CAUSTIC_ANGLE:
+        elif brightness > CAUSTIC_RADIANCE:
             table["flags"] = CAUSTIC
         row["is_light"], row["lights"] = True, face_count - home.first_face - faces[0]
         of_faces.append(np.zeros(faces[-1] - faces[0] + 1, np.int32))
@@ -59,41 +57,6 @@ def emitting_triangles(geometry: Geometry, parts: Parts, exposure: float) -> tup
         lights.append(table)
         light_count, face_count = light_count + len(faces), face_count + len(of_faces[-1])
     return np.concatenate(lights, out=np.zeros(light_count, Light.dtype)), np.concatenate(of_faces)
-
-
-class Casters:
-    """The glass and mirror parts, with tables for picking points on them. These last while no mesh changes."""
-
-    def __init__(self, device: Device, geometry: Geometry, parts: Parts) -> None:
-        self._memories: dict[Any, tuple[Memory, Memory, float]] = {}
-        casters, areas, holders = [], [], []
-        for part in np.flatnonzero(parts.table["casts_caustics"]):
-            holder, slot = int(parts.holders[part]), int(parts.slots[part])
-            (home, instance), mesh = geometry.home(holder), geometry.objects[holder].mesh
-            if (home, slot) not in self._memories:
-                faces = faces_in_slot(mesh, slot)
-                shares = np.linalg.norm(area_vectors(mesh.positions[mesh.triangles[faces]].astype(float)), axis=1)
-                slots = device.upload(home.group.slots[home.first_face + faces])
-                self._memories[home, slot] = (
-                    device.upload(cumulative(shares)) if len(faces) else slots,
-                    slots,
-                    shares.sum(),
-                )
-            sums, slots, area = self._memories[home, slot]
-            if area > 0:
-                casters.append(Caster(sums, slots, slots.length, instance))
-                areas.append(area)
-                holders.append(holder)
-        self.table, self._areas, self._holders = device.upload(Caster.table(casters)), np.array(areas), holders
-
-    def shares(self, geometry: Geometry) -> NDArray[np.float32]:
-        """Cumulative. They go by size and not by area, or one wall mirror would take the photons of all the glass."""
-        scales = np.linalg.norm(geometry.transforms[self._holders, :3, :3], axis=(1, 2))
-        return cumulative(np.sqrt(self._areas) * scales)
-
-
-def faces_in_slot(mesh: Mesh, slot: int) -> NDArray[np.intp]:
-    return np.arange(len(mesh.triangles)) if mesh.slots is None else np.flatnonzero(mesh.slots == slot)
 
 
 def _glow(material: Material, mesh: Mesh, triangles: NDArray[np.int32]) -> Floats | float:

@@ -43,6 +43,7 @@ class PackedLights:
         triangles: tuple[NDArray[Any], NDArray[np.int32]],
         environment_map: PackedEnvironment,
         parts: Parts,
+        media: NDArray[Any],
         origin: Floats,
         deterministic: bool,
     ) -> None:
@@ -57,14 +58,15 @@ class PackedLights:
         emitters, of_faces = triangles
         table = np.concatenate([Light.table(listed), emitters], dtype=Light.dtype)
         kind, leaves = table["kind"], _leaves(table)
-        is_caustic = (
-            table["flags"] & (SHARP if deterministic else CAUSTIC) > 0
-        )  # A straight shadow suits only a small light.
+        # A straight shadow suits only a small light.
+        is_caustic = table["flags"] & (SHARP if deterministic else CAUSTIC) > 0
         radii = np.sqrt(leaves["radius_squared"][is_caustic, None, None])
         self._triangles, self._origin = triangles, origin
         self._boxes = leaves["centre"][is_caustic, None] + radii * [[-1], [1]]
-        self._enclosed = table["enclosed"][is_caustic] = parts.may_enclose(self._boxes)
-        table["enclosed"] &= (kind == LAMP) | (kind == TRIANGLE)
+        self._surroundings = _surroundings(parts, media, self._boxes)
+        table["enclosed"][is_caustic], table["solid"][is_caustic] = self._surroundings
+        for name in "enclosed", "solid":
+            table[name] *= (kind == LAMP) | (kind == TRIANGLE)
 
         is_sharp = _strongest(leaves, (kind == LAMP) | (kind == SUN)) if deterministic else table["flags"] & SHARP > 0
         table["flags"] = CAUSTIC * is_caustic | SHARP * is_sharp
@@ -85,10 +87,16 @@ class PackedLights:
             distant_count=sum(light.kind != LAMP for light in listed),
         )
 
-    def still_hold(self, triangles: tuple[NDArray[Any], NDArray[np.int32]], parts: Parts, origin: Floats) -> bool:
+    def still_hold(
+        self, triangles: tuple[NDArray[Any], NDArray[np.int32]], parts: Parts, media: NDArray[Any], origin: Floats
+    ) -> bool:
         """Whether the objects have changed in no way that matters to the lights."""
         is_same = all(old.tobytes() == new.tobytes() for old, new in zip(self._triangles, triangles, strict=True))
-        return is_same and origin is self._origin and np.array_equal(parts.may_enclose(self._boxes), self._enclosed)
+        return (
+            is_same
+            and origin is self._origin
+            and np.array_equal(_surroundings(parts, media, self._boxes), self._surroundings)
+        )
 
     def _set(self, leaves: NDArray[Any]) -> tuple[LightSet, NDArray[np.intp]]:
         if not len(leaves):
@@ -110,6 +118,15 @@ def _punctual(light: described.Light, origin: Floats) -> Light:
         scale = 1 / max(inner - outer, 0.001)
         return packed.changed(direction=light.direction, cone_scale=scale, cone_offset=-outer * scale)
     return packed
+
+
+def _surroundings(parts: Parts, media: NDArray[Any], boxes: Floats) -> tuple[NDArray[np.bool_], NDArray[np.int32]]:
+    """For each light's box, whether a solid may reach into it, and the smallest solid with flat faces that holds it."""
+    enclosed, solids, centres = parts.may_enclose(boxes), np.zeros(len(boxes), np.int32), boxes.mean(axis=1)
+    flat = np.flatnonzero(media["end_face"] > media["first_face"]) if enclosed.any() else np.zeros(0, int)
+    for solid in flat[np.argsort(-(media["high"] - media["low"])[flat].prod(axis=1))]:
+        solids[((media["low"][solid] < centres) & (centres < media["high"][solid])).all(axis=1)] = solid
+    return enclosed, solids
 
 
 def _leaves(table: NDArray[Any]) -> NDArray[Any]:

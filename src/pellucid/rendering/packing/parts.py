@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +24,24 @@ from pellucid.scene.transforms import Floats
 
 CONTACT_TOLERANCE = 1e-5  # Of a solid's size. Faces this near each other are one interface.
 TWIN_WINDOW = 16  # Tolerances along a ray, which finds the second face down to a slant of 1 in 16.
+THINNEST_CONTACT = 0.05  # Of its thickness. The tolerance is no more, so that a wide pane keeps both its faces.
+SHEET_OPENNESS = 0.6  # The share of its area that a sheet shows from one side.
 BOX_MARGIN = 1e-3  # Of a solid's size. A ray this near its box has not left it.
 VOLUME_BITS = 16  # Volumes that agree this far are equal, whatever rounding has done to them.
 DARKEST_ATTENUATION = 1e-30
+
+
+class Shape(NamedTuple):
+    """What a body keeps when its mesh deforms.
+
+    Attributes:
+        thickness: Twice its volume over its area, which for a pane is its thickness. It is infinite if not `closed`.
+        facing: For a sheet, the way that it faces, and otherwise zero.
+    """
+
+    closed: bool
+    thickness: float
+    facing: Floats
 
 
 @dataclass(frozen=True)
@@ -36,15 +51,11 @@ class Body:
     mesh: Mesh
     triangles: NDArray[np.int32]
     bounds: Floats
-    closed: bool
+    shape: Shape
 
     @cached_property
     def volume(self) -> float:
-        size = np.ptp(self.bounds, axis=0).max() or 1
-        x, y, z = np.array((self.mesh.positions - self.bounds.mean(axis=0)).T / size, np.float32, order="C")
-        a, b, c = np.ascontiguousarray(self.triangles.T)
-        sixfold = (x[a] + x[b] + x[c]) * ((y[b] - y[a]) * (z[c] - z[a]) - (z[b] - z[a]) * (y[c] - y[a]))
-        return abs(sixfold.sum(dtype=float)) / 6 * size**3
+        return _measures(self.mesh, self.triangles)[0]
 
 
 Bodies = dict[Any, Body]
@@ -99,9 +110,16 @@ class Parts:
         ranks = np.empty(len(order) + 1, np.int32)
         ranks[order], ranks[-1] = np.arange(1, len(order) + 1), 0
         self.table["solid"] = ranks[self._solid_of]
-        self.table["tolerance"] = np.append(sizes * CONTACT_TOLERANCE, 0)[self._solid_of]
+        # A scale thins a solid as it thins its box.
+        placed = np.linalg.norm(transforms[:, :3, :3], axis=1) * self._extents
+        thicknesses = self._thicknesses * (_thickness_of(placed) / _thickness_of(self._extents))
+        tolerances = np.minimum(sizes * CONTACT_TOLERANCE, thicknesses * THINNEST_CONTACT)
+        self.table["tolerance"] = np.append(tolerances, 0)[self._solid_of]
         self.twin_window = TWIN_WINDOW * float(self.table["tolerance"].max(initial=0))
 
+        # A sheet that faces up is a pool's surface, and its water reaches to the bottom of the scene.
+        is_pool = np.einsum("ni,ni->n", transforms[:, 1, :3], self._facings) > 0
+        boxes[is_pool, 0, 1], self.has_pools = geometry.boxes[:, 0, 1].min(initial=np.inf), bool(is_pool.any())
         margins = BOX_MARGIN * sizes + 1e-5 * np.abs(boxes).max(axis=(1, 2), initial=0)
         self.solid_boxes = boxes + margins[:, None, None] * [[-1], [1]]
         self.media = np.zeros(len(order) + 1, Medium.dtype)
@@ -140,7 +158,10 @@ class Parts:
         materials = self.table["material"][self._solid_parts]
         self._priorities = np.array([each.priority for each in self.materials])[materials]
         self._media = Medium.table([*map(_medium, self.materials, of_material)])[materials]
-        self._media["closed"] = [body.closed for body in bodies]
+        self._media["closed"] = [body.shape.closed for body in bodies]
+        self._extents = self._bounds[:, 1] - self._bounds[:, 0]
+        self._thicknesses = np.array([body.shape.thickness for body in bodies])
+        self._facings = np.array([body.shape.facing for body in bodies]).reshape(-1, 3)
 
     def _body(self, mesh: Mesh, slots: tuple[bool, ...], earlier: Bodies) -> Body:
         """The body of some of a mesh's slots. Deforming a mesh opens no holes, so those are not looked for again."""
@@ -152,11 +173,32 @@ class Parts:
                 triangles = triangles[np.array(slots)[mesh.slots]]
                 corners = mesh.positions[triangles.ravel()]
                 bounds = np.array([corners.min(axis=0), corners.max(axis=0)], float) if len(corners) else bounds
-            body = Body(
-                mesh, triangles, bounds, body.closed if body else _is_closed(welded(mesh.positions)[0][triangles])
-            )
+            body = Body(mesh, triangles, bounds, body.shape if body else _shape(mesh, triangles))
         self._bodies[key] = body
         return body
+
+
+def _shape(mesh: Mesh, triangles: NDArray[np.int32]) -> Shape:
+    closed, (volume, area, net_area) = _is_closed(welded(mesh.positions)[0][triangles]), _measures(mesh, triangles)
+    is_sheet = not closed and np.linalg.norm(net_area) > SHEET_OPENNESS * area
+    return Shape(closed, 2 * volume / area if closed and volume else math.inf, net_area * is_sheet)
+
+
+def _measures(mesh: Mesh, triangles: NDArray[np.int32]) -> tuple[float, float, Floats]:
+    """The volume, the area, and the sum of the triangles' area vectors."""
+    size = np.ptp(mesh.bounds, axis=0).max() or 1
+    points = np.array((mesh.positions - mesh.bounds.mean(axis=0)).T / size, np.float32, order="C")
+    a, b, c = (points.take(corner, axis=1) for corner in triangles.T)
+    (ux, uy, uz), (vx, vy, vz) = b - a, c - a
+    x, y, z = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+    volume = abs(((a[0] + b[0] + c[0]) * x).sum(dtype=float)) / 6 * size**3
+    net_area = np.array([each.sum(dtype=float) for each in (x, y, z)])
+    return volume, np.sqrt(x * x + y * y + z * z).sum(dtype=float) / 2 * size**2, net_area / 2 * size**2
+
+
+def _thickness_of(extents: Floats) -> Floats:
+    """Of boxes with these sides: their volume over half their area."""
+    return 1 / (1 / np.maximum(extents, 1e-30)).sum(axis=1)
 
 
 def _is_closed(triangles: NDArray[np.intp]) -> bool:

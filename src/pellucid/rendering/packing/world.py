@@ -14,7 +14,9 @@ from pellucid.kernel.geometry.bvh import Bvh
 from pellucid.kernel.light.records import Light
 from pellucid.kernel.material.albedo import ENTRIES, AlbedoJob, fill_albedo
 from pellucid.kernel.world import World
-from pellucid.rendering.packing.emitters import Casters, emitting_triangles
+from pellucid.rendering.packing.casters import Casters
+from pellucid.rendering.packing.deflectors import Deflectors
+from pellucid.rendering.packing.emitters import emitting_triangles
 from pellucid.rendering.packing.environment import PackedEnvironment
 from pellucid.rendering.packing.geometry import Geometry
 from pellucid.rendering.packing.lights import PackedLights
@@ -44,6 +46,7 @@ class PackedWorld:
         self._packed_materials = PackedMaterials(cpu, device)
         self._materials: list[Any] | None = None
         self._casters: Casters | None = None
+        self._deflectors = Deflectors()
         self._albedo: Memory | None = None
         self._lighting: tuple[Any, ...] = ()
         self._worlds: dict[bool, World] = {}
@@ -115,12 +118,16 @@ class PackedWorld:
             self._albedo = self._albedo or upload(
                 np.frombuffer(cached_for(fill_albedo, self._albedo_tables), np.float32)
             )
+        planes: dict[str, Any] = {}
+        media = parts.media.copy()
+        if not deterministic and (is_lit or parts.media["dispersion"].any()):
+            table, mirrors, slabs = self._deflectors.pack(geometry, parts, media)
+            planes = {"deflectors": upload(table), "mirror_count": mirrors, "slab_count": slabs}
         packed = self._lights.get(deterministic)
-        if not (packed and packed.still_hold(triangles, parts, geometry.origin)):
+        if not (packed and packed.still_hold(triangles, parts, media, geometry.origin)):
             packed = self._lights[deterministic] = PackedLights(
-                self._device, lights, triangles, environment_map, parts, geometry.origin, deterministic
+                self._device, lights, triangles, environment_map, parts, media, geometry.origin, deterministic
             )
-        casters = self._aim_photons() if is_lit and packed.has_caustic and not deterministic else {"caster_count": 0}
         low, high = enclosing(geometry.boxes)
         margin = SCENE_MARGIN * (high - low).max()
         tables = geometry.tables(bool(self.features & TEXTURES))
@@ -128,23 +135,26 @@ class PackedWorld:
             bvh=Bvh(**tables, blocks=self._blocks, twin_window=parts.twin_window),
             parts=upload(parts.table),
             materials=self._material_table,
-            media=upload(parts.media),
+            media=upload(media),
             albedo=self._albedo or 0,
             textures=self._textures,
             lights=packed.record.changed(
-                instances=tables["instances"], materials=self._material_table, textures=self._textures, **casters
+                instances=tables["instances"], materials=self._material_table, textures=self._textures, **planes
             ),
             low=low - margin,
             high=high + margin,
             has_absorption=parts.media["absorption"].any(),
             has_dispersion=parts.media["dispersion"].any(),
+            has_solids=len(parts.media) > 1,
+            has_pools=parts.has_pools,
         )
 
-    def _aim_photons(self) -> dict[str, Any]:
-        """The fields of `Lights` that say where photons go."""
-        casters = self._casters = self._casters or Casters(self._device, self.geometry, self.parts)
-        shares = self._device.upload(casters.shares(self.geometry))
-        return {"casters": casters.table, "caster_cdf": shares, "caster_count": casters.table.length}
+    def casters(self) -> Casters | None:
+        """Where photons are aimed, or None if the world that was last packed for them has no caustics."""
+        if not (self.features & LIT and self._lights[False].has_caustic):
+            return None
+        self._casters = self._casters or Casters(self._device, self.geometry, self.parts)
+        return self._casters if len(self._casters.counts) else None
 
     def _albedo_tables(self) -> bytes:
         tables = self._cpu.empty(Vec3, ENTRIES)

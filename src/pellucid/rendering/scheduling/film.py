@@ -50,7 +50,7 @@ class Film:
         )
         groups = math.ceil(across * down / adaptive_sampling.GROUP)
         counts = device.empty(int, adaptive_sampling.CLASSES * groups)
-        self._plan = adaptive_sampling.AdaptiveJob(
+        self._adaptive = adaptive_sampling.AdaptiveJob(
             pixels=self._pixels,
             stats=self.stats,
             needs=device.empty(float, self.pixel_count),
@@ -72,8 +72,8 @@ class Film:
         self._pixels.clear()
         self._guide_totals.clear()
         self.colors = self._device.empty(Vec3, self.pixel_count)
-        self._job, self._plan.seed = self._job.changed(colors=self.colors, exposure=exposure), seed
-        self.taken = 0
+        self._job, self._adaptive.seed = self._job.changed(colors=self.colors, exposure=exposure), seed
+        self.taken, self.exposure = 0, exposure
 
     def even_rounds(self, samples: int, most: int | None = None) -> Iterator[int]:
         """Lists the samples of one round after another, until each pixel has so many, and yields how many there are.
@@ -82,12 +82,12 @@ class Film:
         """
         pixels = self.pixel_count
         while self.taken < samples * pixels:
-            self._plan.even = min(samples - self.taken // pixels, self._largest_round // pixels, most or samples)
+            self._adaptive.even = min(samples - self.taken // pixels, self._largest_round // pixels, most or samples)
             yield from self._round()
 
     def adaptive_rounds(self, stage: int, count: float) -> Iterator[int]:
         """The same for about `count` more samples, where they help most. There are two stages, 0 and then 1."""
-        job = self._plan = self._plan.changed(even=0, stage=stage, goal=self.taken + count)
+        job = self._adaptive = self._adaptive.changed(even=0, stage=stage, goal=self.taken + count)
         self._totals.clear()
         self._device.launch(adaptive_sampling.estimate_needs, job, self.pixel_count)
         for left in range(math.ceil(count / self._largest_round), 0, -1):
@@ -98,7 +98,7 @@ class Film:
             yield from self._round()
 
     def _round(self) -> Iterator[int]:
-        job, launch = self._plan, self._device.launch
+        job, launch = self._adaptive, self._device.launch
         launch(adaptive_sampling.count_tiles, job, job.tile_count)
         launch(adaptive_sampling.rank_tiles, job, job.tile_count)
         launch(adaptive_sampling.sum_groups, job, adaptive_sampling.CLASSES * job.group_count)
@@ -109,9 +109,9 @@ class Film:
         yield count
         launch(kernel.accumulate, self._job, self.pixel_count)
 
-    def seen(self) -> Guides:
-        """What its guides have found."""
-        seen = Guides(*(self._device.empty(kind, self.pixel_count) for kind in (Vec3, Vec3, float, float)))
-        job = denoise_guides.GuideJob(self._guide_totals, self.stats, *seen)
+    def guides_found(self) -> Guides:
+        """The mean of each pixel's guides, with its alpha and its noise."""
+        guides = Guides(*(self._device.empty(kind, self.pixel_count) for kind in (Vec3, Vec3, float, float)))
+        job = denoise_guides.GuideJob(self._guide_totals, self.stats, *guides)
         self._device.launch(denoise_guides.average_guides, job, self.pixel_count)
-        return seen
+        return guides

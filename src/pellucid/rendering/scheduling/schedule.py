@@ -1,28 +1,31 @@
-"""The order of a frame's launches: stored light first, then rounds of samples, then the denoiser."""
+"""The order of a frame's launches: a survey, stored light, rounds of samples, then the denoiser."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple, cast
 
+import numpy as np
+
 from pellucid.backends.device import Device, Memory
-from pellucid.dsl.language import Kernel, Record
-from pellucid.kernel.features import INDIRECT_RAYS, LIT
-from pellucid.kernel.integrator.camera import CameraJob, trace_samples
+from pellucid.dsl.language import Vec3
+from pellucid.kernel.features import LIT
+from pellucid.kernel.integrator.camera import CameraJob
+from pellucid.rendering.exposure import view_gain
 from pellucid.rendering.scheduling.denoise import denoise, limit_to_noise
 from pellucid.rendering.scheduling.film import Film, Guides
-from pellucid.rendering.scheduling.light_cache import PHOTON_ROUND, StoredLight, enough_for_cache
+from pellucid.rendering.scheduling.launcher import Launcher
+from pellucid.rendering.scheduling.stored_light import StoredLight
+from pellucid.rendering.scheduling.survey import survey
 from pellucid.rendering.scheduling.temporal import History
 from pellucid.rendering.shot import Shot
 
-RENDERING, DENOISING = "Rendering", "Denoising"
+DENOISING = "Denoising"
 EVEN_SAMPLES, EVEN_SHARE = 2, 1 / 8  # Every pixel gets at least these. Noise cannot be judged from fewer.
 STAGE_SHARES = (0.5, 1.0)  # Of the samples that are left, for each stage that places them where they help most.
 # If the user names no count, a picture stops short of the preset's at about this many rays a pixel, which holds
-# its time steady whatever the scene. The first stage may find its samples far dearer than the even ones were.
+# its time steady whatever the scene. The first stage may find its samples far costlier than the even ones were.
 RAY_BUDGET, LEAST_RAY_BUDGET, BUDGET_SHARES = 130, 1 << 23, (0.12, 1.0)
-PROGRESSIVE_ROUND = 1 << 18  # Samples that share a round of photons.
-FIRST_PHOTON_CELL = 3.0  # Pixels across, in the first round of a reference.
-PHOTON_SHRINKING = 1 / 6  # The power of the round by which they shrink: an alpha of 2/3 in Knaus and Zwicker (2011).
 
 
 class Picture(NamedTuple):
@@ -47,70 +50,89 @@ class Schedule:
         self._film: Film | None = None
 
     def expose(self, shot: Shot) -> Picture:
-        """Renders a shot."""
+        """Renders a shot. Photons are aimed for one view, so a shot that has them is rendered view by view."""
+        if (
+            len(shot.views) == 1
+            or shot.settings.size == (1, 1)
+            or shot.preset.deterministic
+            or not shot.packed.casters()
+        ):
+            return self._expose(shot, (0.0, 1.0))
+        count, pixels, upload = len(shot.views), math.prod(shot.settings.size), self._device.upload
+        color = self._device.empty(Vec3, count * pixels)
+        alpha, rays, samples = self._device.empty(float, count * pixels) if shot.settings.transparent else None, 0, 0.0
+        for index in range(count):
+            one = replace(shot, views=shot.views[index : index + 1], settings=replace(shot.settings, history=False))
+            picture = self._expose(one, (index / count, (index + 1) / count))
+            color.write(picture.color.read(), index * pixels)
+            if alpha and picture.alpha:
+                alpha.write(picture.alpha.read(), index * pixels)
+            rays, samples = rays + int(picture.rays.read()[0]), samples + picture.samples / count
+        return Picture(color, alpha, upload(np.array([rays], np.uint64)), samples)
+
+    def light(self, shot: Shot) -> CameraJob:
+        """The camera integrator's arguments for a shot's first samples, with their stored light."""
+        next(self._lit_rounds(Launcher(shot), self._start(shot, denoises=False), None))
+        return self._job
+
+    def _expose(self, shot: Shot, span: tuple[float, float]) -> Picture:
         settings = shot.settings
         history = self._history if settings.history and len(shot.views) == 1 and not settings.transparent else None
         shot = history.continued(shot) if history else shot
         # Where only the glass tree is traced there is little noise, and nothing for a denoiser to improve.
         denoises = shot.preset.denoises and bool(shot.packed.features & LIT)
         denoises = denoises if settings.denoise is None else settings.denoise
-        film = self._start(shot, denoises)
+        film, launcher = self._start(shot, denoises), Launcher(shot, span)
         self._job = history.aim(shot, self._job) if history else self._job
-        for count in self._lit_rounds(shot, film, history):
-            self._trace(trace_samples, self._job, count)
-        color, stats, samples, alpha = film.colors, film.stats, film.taken / math.prod(shot.size), None
+        for count in self._lit_rounds(launcher, film, history):
+            launcher.samples(self._job, count)
+        color, stats, samples, alpha, exposure = (
+            film.colors,
+            film.stats,
+            film.taken / math.prod(shot.size),
+            None,
+            film.exposure,
+        )
         if film.has_guides:
-            seen = film.seen()
-            alpha = seen.alpha if settings.transparent else None
+            guides = film.guides_found()
+            alpha = guides.alpha if settings.transparent else None
         if denoises:
-            del film  # With the next line, this makes room for the denoiser.
+            del film  # With the next lines, this makes room for the denoiser.
             self._film, self._job = None, self._job.changed(tasks=0, samples=0, guides=0)
-            self._job.trace = self._job.trace.changed(cache=0, photons=0)
-            color = self._denoised(shot, color, seen)
+            self._job.trace = self._job.trace.changed(cache=0, pyramid=0, photons=0)
+            color = self._denoised(shot, color, guides, exposure)
         color = history.blended(shot, self._job, color, stats) if history else color
         return Picture(color, alpha, cast(Memory, self._job.trace.rays), samples)
-
-    def light(self, shot: Shot) -> CameraJob:
-        """The tracing kernel's arguments for a shot's first samples, with their stored light."""
-        next(self._lit_rounds(shot, self._start(shot, denoises=False), None))
-        return self._job
 
     def _start(self, shot: Shot, denoises: bool) -> Film:
         has_guides = denoises or shot.settings.transparent
         if self._film is None or (self._film.size, self._film.has_guides) != (shot.film_size, has_guides):
             self._film = None  # Frees the old one first.
             self._film = Film(self._device, shot.film_size, has_guides)
-        film, self._shot = self._film, shot
+        film = self._film
         self._job = shot.camera_job().changed(
             tasks=film.tasks, samples=film.samples, guides=film.guides, has_guides=has_guides
         )
-        film.clear(shot.exposure, self._job.trace.seed)
         return film
 
-    def _lit_rounds(self, shot: Shot, film: Film, history: History | None) -> Iterator[int]:
+    def _lit_rounds(self, launcher: Launcher, film: Film, history: History | None) -> Iterator[int]:
         """Plans each round of samples and stores the light that it needs. The caller traces so many."""
-        preset, wanted = shot.preset, shot.samples * film.pixel_count
-        probes = preset.probes * shot.samples * math.prod(shot.size) if shot.packed.features & LIT else 0
-        photons = preset.photons * wanted * (shot.world.lights.caster_count > 0)
+        shot, gain, points = launcher.shot, 1.0, None
         stored, kept = (self._stored_light, history.light_kept) if history else (StoredLight(self._device), None)
-        if probes:
-            probes, photons = enough_for_cache(probes, photons, kept)
-        self._shown, self._done, self._total = 0.0, 0, wanted + probes + photons
-        if probes:
-            stored.fill_cache(shot, self._job.trace, self._trace, probes, photons, kept)
-        # With no cache to gather them in, each round of samples reads photons of its own.
-        progressive = photons and not probes
-        most = math.ceil(PROGRESSIVE_ROUND * self._device.scale / film.pixel_count) if progressive else None
-        for number, count in enumerate(self._rounds(shot, film, most)):
-            if progressive:
-                grid = shot.grid(FIRST_PHOTON_CELL * (number + 1) ** -PHOTON_SHRINKING)
-                photon_count = min(math.ceil(count * preset.photons), PHOTON_ROUND)
-                stored.shoot_photons(
-                    self._job.trace, self._trace, grid, photon_count, number + (history.number if history else 0)
-                )
+        if shot.packed.features & LIT and not shot.preset.deterministic:
+            is_adaptive = shot.preset.adaptive and shot.samples > EVEN_SAMPLES
+            if is_adaptive or (shot.packed.casters() and not stored.has_guide(kept)):
+                found = survey(launcher)
+                # Noise is judged as this view would be shown, whichever view the display's exposure came from.
+                points, gain = found.points, view_gain(found.levels * shot.exposure, found.weights, shot.open_level)
+        film.clear(shot.exposure * gain, self._job.trace.seed)
+        stored.prepare(launcher, self._job.trace, points, kept)
+        for number, count in enumerate(self._rounds(launcher, film, stored.largest_round)):
+            stored.before_round(count, number, history.number if history else 0)
             yield count
 
-    def _rounds(self, shot: Shot, film: Film, most: int | None) -> Iterator[int]:
+    def _rounds(self, launcher: Launcher, film: Film, most: int | None) -> Iterator[int]:
+        shot = launcher.shot
         even = min(max(EVEN_SAMPLES, int(shot.samples * EVEN_SHARE)), shot.samples)
         if not shot.preset.adaptive or even == shot.samples:
             yield from film.even_rounds(shot.samples, most)
@@ -124,32 +146,17 @@ class Schedule:
                 cost = max((self._rays() - rays) / max(film.taken - taken, 1), 1)
                 rays, taken = self._rays(), film.taken
                 count = min(count, max((budget - rays) * budget_share / cost, film.pixel_count * share))
-                self._total = self._done + count / share
+                launcher.total = launcher.done + count / share
             yield from film.adaptive_rounds(stage, count)
 
     def _rays(self) -> int:
         return int(cast(Memory, self._job.trace.rays).read()[0])
 
-    def _trace(self, kernel: Kernel, job: Record, count: int) -> None:
-        progress = self._device.progress
-
-        def report(share: float) -> None:
-            if progress:
-                self._shown = max(self._shown, min((self._done + share * count) / self._total, 1.0))
-                progress(RENDERING, self._shown)
-
-        features = self._shot.features | (0 if kernel is trace_samples else INDIRECT_RAYS)
-        self._device.launch(kernel, job, count, features, report)
-        if progress:
-            self._device.wait()
-            report(1.0)
-        self._done += count
-
-    def _denoised(self, shot: Shot, color: Memory, seen: Guides) -> Memory:
+    def _denoised(self, shot: Shot, color: Memory, guides: Guides, exposure: float) -> Memory:
         if self._device.progress:
             self._device.progress(DENOISING, None)
         shape = len(shot.views), shot.settings.size[1], shot.settings.size[0]
-        smooth = denoise(self._device, shape, color, seen.albedo, seen.normal, shot.settings.threads)
+        smooth = denoise(self._device, shape, color, guides.albedo, guides.normal, shot.settings.threads)
         if shot.samples >= EVEN_SAMPLES:
-            limit_to_noise(self._device, shape, color, smooth, seen.noise, shot.exposure)
+            limit_to_noise(self._device, shape, color, smooth, guides.noise, exposure)
         return smooth

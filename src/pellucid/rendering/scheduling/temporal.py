@@ -11,11 +11,24 @@ from pellucid.kernel.film import temporal as kernel
 from pellucid.kernel.film.view import ALL_PIXELS, View
 from pellucid.kernel.integrator.camera import CameraJob
 from pellucid.rendering.presets import IN_MOTION, PRESETS
-from pellucid.rendering.scheduling.light_cache import even_shift
+from pellucid.rendering.scheduling.grids import even_shift
 from pellucid.rendering.shot import Shot
 
 # Changing one of these moves the camera or shows the result otherwise. Changing any other setting ends the history.
-HARMLESS = {"size", "camera", "eye", "target", "fov", "time", "exposure", "tonemap", "passes", "on_device", "threads"}
+HARMLESS = {
+    "size",
+    "camera",
+    "eye",
+    "target",
+    "fov",
+    "time",
+    "exposure",
+    "tonemap",
+    "metering",
+    "passes",
+    "on_device",
+    "threads",
+}
 LIGHT_KEPT, LIGHT_KEPT_IN_MOTION = 0.95, 0.7  # Of the cache's samples: with the camera moving, and with more than that.
 PRESENT_BIAS = 1.5  # A still view's later frames count for more, since they have the better cache.
 MOVING_FRAMES = 3  # How many still frames the picture is worth when the view comes to rest.

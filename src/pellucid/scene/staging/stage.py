@@ -48,6 +48,12 @@ def stage_objects(scene: Scene, kind: StageKind) -> list[Object]:
     return objects
 
 
+def is_stage(placed: Object) -> bool:
+    """Whether `stage_objects` made it."""
+    material = placed.materials[0]
+    return material.name.startswith("stage") and any(material is each for each in (MIRROR, FRAME, _floor_material()))
+
+
 def viewing_axes(subject: Subject, kind: StageKind) -> NDArray[np.float64]:
     """Columns that point right, up and back for the best view of the subject on this stage."""
     return subject.axes(float(np.clip(subject.elevation, *ELEVATIONS[kind])))
@@ -66,11 +72,15 @@ def _floor_centre(subject: Subject) -> NDArray[np.float64]:
     return subject.centre - (0, subject.size[1] / 2 + FLOOR_GAP * subject.size.max(), 0)
 
 
+@cache
+def _floor_material() -> Material:
+    return Material.matte(1.0, name="stage floor", base_color_texture=_tiles(), double_sided=False)
+
+
 def _floor(subject: Subject) -> Object:
     width = FLOOR_WIDTH * subject.size.max()
-    material = Material.matte(1.0, name="stage floor", base_color_texture=_tiles(), double_sided=False)
     transform = placement(_floor_centre(subject), rotation=(0, subject.azimuth + 45, 0))
-    return Object(shapes.plane(width, width), material, transform, "stage floor")
+    return Object(shapes.plane(width, width), _floor_material(), transform, "stage floor")
 
 
 @cache

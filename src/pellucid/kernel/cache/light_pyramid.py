@@ -1,0 +1,259 @@
+"""Light on the diffuse surfaces that the camera's tree sees, filtered at many scales.
+
+It holds the photons' light or, for a deterministic tree, all light but that of the sharp lights. Probes add noisy
+samples to cells a few pixels wide. The sums go up a pyramid of ever larger cells. Then, from the top down, each cell
+starts from the smooth light of the level above, and keeps as much of its own difference from that as stands out from
+the noise. Light is irradiance over π. Direct and indirect light are filtered apart, so that the noise of the second
+does not blur the first.
+"""
+
+from pellucid.dsl.intrinsics import advance, atomic_add, atomic_max, floor, lane, maximum
+from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work, u32
+from pellucid.kernel.cache.hash_grid import (
+    DEPTH_OFFSET,
+    MISSING,
+    SLOPE_STEPS,
+    Grid,
+    Patch,
+    add_light,
+    add_square,
+    add_to_sum,
+    add_words,
+    column_of,
+    depth_in,
+    depth_steps,
+    find,
+    insert,
+    key_of,
+    size_of,
+    sum_at,
+    summed_light,
+    summed_squares,
+    whole,
+)
+from pellucid.kernel.math.functions import TINY, average, clamp
+
+DIRECT_LAYER, INDIRECT_LAYER = 0, 1  # Photons fill only the first.
+COUNT, LAYER_SUMS = 4, 5  # Of each layer: red, green, blue, their mean square, and the number of samples.
+HIGHEST_LEVEL, LOWEST_LEVEL = 0, 1  # In `extremes`, as LEVEL_BIAS ± level.
+SHUFFLE, UNSHUFFLE = 0x9E3779B1, 0x0E8B2F51  # Inverses, modulo 2³².
+LEVEL_BIAS = 128
+
+# A cell may have missed the rare bright samples, so it is taken to have at least this share of the noise above it.
+INHERITED, INHERITED_IF_BOUNCED = 0.1, 0.6
+# Differences count as noise up to this many times the variance. The eye finds a false blotch far sooner than a
+# lost nuance, so these are well above the 1 that would minimise the error.
+DIRECT_THRESHOLD, INDIRECT_THRESHOLD = 2.2, 2.6
+FEW = 6.0  # Samples, which tell nothing of their own variance.
+LEAST_COVER = 0.2  # With less of the four nearest cells present than this, a look-up goes a level up.
+
+
+class Cell(Record):
+    column: int
+    row: int
+    depth: int
+    kind: int
+    parent: int
+
+
+class Estimate(Record):
+    light: Vec3
+    variance: float  # Of one sample.
+    residual: float  # The count times the squared difference from the level above.
+    count: float
+
+
+class Blend(Record):
+    """The light at a point, from the four nearest cells."""
+
+    direct: Vec3
+    cover: float  # How much of those cells exists.
+    indirect: Vec3
+
+
+class LightPyramid(Record):
+    grid: Grid
+    extremes: Buffer[int]
+    levels: Buffer[int]  # LEVEL_BIAS + each cell's level, or 0.
+    cells: Buffer[Cell]
+    planes: Buffer[u32]  # The slopes and depth of one of each cell's samples, shuffled. The highest wins, in any order.
+    sums: Buffer[u32]
+    estimates: Buffer[Estimate]
+    cell_pixels: float  # 0 if there is no pyramid.
+    top_level: int
+    layers: int
+
+
+class FilterJob(Record):
+    """A frame launches dozens, so the pyramid is uploaded once for them all."""
+
+    pyramids: Table[LightPyramid]  # Of one.
+    level: int
+    undo: bool
+
+
+class CarryJob(Record):
+    pyramid: LightPyramid
+    earlier: LightPyramid
+    kept: float  # The share of the earlier pyramid's samples that carries over.
+
+
+def open_cell(pyramid: LightPyramid, patch: Patch, level: int) -> int:
+    """The slot of the cell that a patch is in. It is made if need be."""
+    column, row = column_of(patch, level)
+    depth = depth_in(patch, level, column, row)
+    slot, is_new = insert(pyramid.grid, key_of(patch.kind, level, column, row, whole(depth)))
+    if slot == MISSING:
+        return slot
+    cell = pyramid.cells[slot]
+    if is_new:
+        cell.column, cell.row, cell.depth, cell.kind = column, row, whole(depth), patch.kind
+        pyramid.levels[slot] = LEVEL_BIAS + level
+        for which in range(HIGHEST_LEVEL, LOWEST_LEVEL + 1):
+            biased = LEVEL_BIAS + (level if which == HIGHEST_LEVEL else -level)
+            if pyramid.extremes[which] < biased:
+                atomic_max(pyramid.extremes, which, biased)
+    steps = clamp(Vec3(patch.slope_u + 1.0, patch.slope_v + 1.0, depth - floor(depth)), 0.0, 2.0) * SLOPE_STEPS + 0.5
+    plane = u32(int(steps.x) << 21 | int(steps.y) << 10 | int(steps.z))
+    ranked = plane * SHUFFLE
+    if pyramid.planes[slot] < ranked:
+        atomic_max(pyramid.planes, slot, ranked)
+    return slot
+
+
+def centre_of(pyramid: LightPyramid, slot: int, level: int) -> Patch:
+    cell, plane, size = pyramid.cells[slot], pyramid.planes[slot] * UNSHUFFLE, size_of(level)
+    steps = Vec3(int(plane >> 21), int(plane >> 10 & 2047), int(plane & 1023)) * (1.0 / SLOPE_STEPS)
+    w = (cell.depth + clamp(steps.z, 0.002, 0.998) - DEPTH_OFFSET) / depth_steps(cell.kind, level)
+    return Patch((cell.column + 0.5) * size, (cell.row + 0.5) * size, w, steps.x - 1.0, steps.y - 1.0, cell.kind)
+
+
+def sums_of(pyramid: LightPyramid, slot: int, layer: int) -> Buffer[u32]:
+    return advance(pyramid.sums, (slot * pyramid.layers + layer) * (2 * LAYER_SUMS))
+
+
+def add_sample(pyramid: LightPyramid, slot: int, layer: int, light: Vec3, shared_variance: float) -> None:
+    """`shared_variance` is noise that other samples of the cell have too, so that their spread does not show it."""
+    sums = sums_of(pyramid, slot, layer)
+    if average(light) > 0.0:
+        add_light(pyramid.grid, sums, light)
+        add_square(pyramid.grid, sums, average(light * light) + shared_variance)
+    atomic_add(sums, 2 * COUNT, u32(1))
+
+
+def find_cell(pyramid: LightPyramid, patch: Patch, level: int, column: int, row: int) -> int:
+    return find(pyramid.grid, key_of(patch.kind, level, column, row, whole(depth_in(patch, level, column, row))))
+
+
+def interpolated(pyramid: LightPyramid, patch: Patch, level: int) -> Blend:
+    u, v = patch.u * size_of(-level) - 0.5, patch.v * size_of(-level) - 0.5
+    across, down, total = u - floor(u), v - floor(v), Blend()
+    for corner in range(4):
+        slot = find_cell(pyramid, patch, level, whole(u) + (corner & 1), whole(v) + (corner >> 1))
+        if slot != MISSING:
+            weight = (across if corner & 1 != 0 else 1.0 - across) * (down if corner > 1 else 1.0 - down)
+            layers = advance(pyramid.estimates, slot * pyramid.layers)
+            total.direct, total.cover = total.direct + layers[DIRECT_LAYER].light * weight, total.cover + weight
+            if pyramid.layers > INDIRECT_LAYER:
+                total.indirect += layers[INDIRECT_LAYER].light * weight
+    scale = 1.0 / max(total.cover, TINY)
+    return Blend(total.direct * scale, total.cover, total.indirect * scale)
+
+
+def filtered_light(pyramid: LightPyramid, patch: Patch, level: int) -> tuple[Vec3, bool]:
+    """The light at a point, and whether any level has it."""
+    for tried in range(min(level, pyramid.top_level), pyramid.top_level + 1):
+        found = interpolated(pyramid, patch, tried)
+        if found.cover >= LEAST_COVER:
+            return found.direct + found.indirect, True
+    return Vec3(0.0), False
+
+
+def sum_upwards(job: FilterJob, work: Work) -> None:
+    """Adds the samples of one level to the level above or, to `undo` that, takes them out again."""
+    pyramid = job.pyramids[0]
+    for slot in work:
+        if pyramid.levels[slot] != LEVEL_BIAS + job.level:
+            continue
+        if not job.undo:
+            pyramid.cells[slot].parent = open_cell(pyramid, centre_of(pyramid, slot, job.level), job.level + 1)
+        parent, sums = pyramid.cells[slot].parent, sums_of(pyramid, slot, 0)
+        for index in range(pyramid.layers * LAYER_SUMS if parent != MISSING else 0):
+            low, high = sums[2 * index], sums[2 * index + 1]
+            if low | high != 0:
+                low, high = (-low, ~high + u32(low == 0)) if job.undo else (low, high)
+                add_words(sums_of(pyramid, parent, 0), index, low, high)
+
+
+def carry_over(job: CarryJob, work: Work) -> None:
+    """Starts a pyramid with a share of the samples of the last frame's. Cells that are no longer seen die out."""
+    earlier = job.earlier
+    for old in work:
+        level = earlier.levels[old] - LEVEL_BIAS
+        if level == -LEVEL_BIAS or sum_at(sums_of(earlier, old, DIRECT_LAYER), COUNT) * job.kept < 1.0:
+            continue
+        slot = open_cell(job.pyramid, centre_of(earlier, old, level), level)
+        for layer in range(earlier.layers if slot != MISSING else 0):
+            sums = sums_of(earlier, old, layer)
+            count = floor(sum_at(sums, COUNT) * job.kept)
+            for index in range(LAYER_SUMS):
+                amount = count if index == COUNT else sum_at(sums, index) * (count / max(sum_at(sums, COUNT), 1.0))
+                add_to_sum(sums_of(job.pyramid, slot, layer), index, amount)
+
+
+def mean_of(pyramid: LightPyramid, slot: int, layer: int) -> tuple[Vec3, float, float]:
+    """A cell's mean, the sum of its samples' squared deviations, and their count."""
+    sums = sums_of(pyramid, slot, layer)
+    total, count = summed_light(pyramid.grid, sums), sum_at(sums, COUNT)
+    mean = total / max(count, 1.0)
+    return mean, max(summed_squares(pyramid.grid, sums) - average(mean * total), 0.0), count
+
+
+def predict(job: FilterJob, work: Work) -> None:
+    """Gives the cells of one level the light of the level above, which is finished."""
+    pyramid = job.pyramids[0]
+    for slot in work:
+        if pyramid.levels[slot] != LEVEL_BIAS + job.level:
+            continue
+        parent = pyramid.cells[slot].parent if job.level < pyramid.top_level else MISSING
+        smooth = interpolated(pyramid, centre_of(pyramid, slot, job.level), job.level + 1)
+        for layer in range(pyramid.layers):
+            mean, deviations, count = mean_of(pyramid, slot, layer)
+            estimate = Estimate(mean, deviations / max(count - 1.0, 1.0), 0.0, count)
+            if parent != MISSING:
+                above = pyramid.estimates[parent * pyramid.layers + layer]
+                estimate.light = smooth.direct if layer == DIRECT_LAYER else smooth.indirect
+                estimate.light = above.light if smooth.cover < LEAST_COVER else estimate.light
+                dimming = min(average(estimate.light) / max(average(above.light), TINY), 1.0)
+                share = 1.0 if count < FEW else INHERITED_IF_BOUNCED if layer == INDIRECT_LAYER else INHERITED
+                estimate.variance = max(estimate.variance, above.variance * dimming * share)
+                estimate.residual = count * average((mean - estimate.light) * (mean - estimate.light))
+                if count == 1.0:  # Nothing contradicts a lone outlier, so it must count as its own noise.
+                    estimate.variance = max(estimate.variance, estimate.residual)
+            pyramid.estimates[slot * pyramid.layers + layer] = estimate
+
+
+def correct(job: FilterJob, work: Work) -> None:
+    """Moves each cell of one level towards its own mean: a Wiener filter, judged over the cell and its neighbours."""
+    pyramid = job.pyramids[0]
+    for slot in work:
+        if pyramid.levels[slot] != LEVEL_BIAS + job.level:
+            continue
+        patch, cell = centre_of(pyramid, slot, job.level), pyramid.cells[slot]
+        residual, variance, count, cells = Vec3(0.0), Vec3(0.0), Vec3(0.0), 0.0  # With x and y for the two layers.
+        for index in range(9):
+            column, row = cell.column + index % 3 - 1, cell.row + index // 3 - 1
+            other = slot if index == 4 else find_cell(pyramid, patch, job.level, column, row)
+            if other != MISSING:
+                layers = advance(pyramid.estimates, other * pyramid.layers)
+                first, last = layers[0], layers[pyramid.layers - 1]
+                residual += Vec3(first.residual, last.residual, 0.0)
+                variance += Vec3(first.variance, last.variance, 0.0)
+                count, cells = count + Vec3(first.count, last.count, 0.0), cells + 1.0
+        expected = variance * Vec3(DIRECT_THRESHOLD, INDIRECT_THRESHOLD, 0.0)
+        signal, noise = maximum(residual - expected, 0.0) / maximum(count, 1.0), expected / cells
+        for layer in range(pyramid.layers):
+            mean, _, samples = mean_of(pyramid, slot, layer)
+            strength = samples * lane(signal, layer)
+            estimate = pyramid.estimates[slot * pyramid.layers + layer]
+            estimate.light += (mean - estimate.light) * (strength / (strength + lane(noise, layer) + TINY))
