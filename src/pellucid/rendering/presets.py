@@ -13,7 +13,7 @@ class Preset:
         split_threshold: Rays split while both stay this heavy. Lighter ones are cut off, or else picked from.
         max_depth: The most hits along one branch. A total internal reflection counts as several.
         indirect_clamp: The clamp on samples of indirect light, in times display white.
-        free_reflections: In a path of fewer rays, a heavy ray's total internal reflections add nothing to its depth.
+        guided_rays: Light pipes carry a ray on until its path has so many rays.
         probes: For each sample: for the pyramid if the tree is `deterministic`, or else for the irradiance cache.
         photons: For each sample, at most.
         filters_photons: Whether they are gathered in the pyramid. Otherwise each round of samples has its own.
@@ -23,7 +23,7 @@ class Preset:
     samples: int
     split_threshold: float
     max_depth: int
-    free_reflections: int
+    guided_rays: int
     indirect_clamp: float
     probes: float = 0.0
     photons: float = 0.0
@@ -36,14 +36,12 @@ class Preset:
 
 
 PRESETS = {
-    "realtime": Preset(
-        1, 1 / 256, max_depth=192, free_reflections=160, indirect_clamp=8.0, probes=0.25, deterministic=True
-    ),
+    "realtime": Preset(1, 1 / 256, max_depth=192, guided_rays=512, indirect_clamp=8.0, probes=0.25, deterministic=True),
     "standard": Preset(
         24,
         1 / 24,
         max_depth=512,
-        free_reflections=4096,
+        guided_rays=4096,
         indirect_clamp=32.0,
         probes=0.04,
         photons=0.15,
@@ -55,7 +53,7 @@ PRESETS = {
         1024,
         1 / 24,
         max_depth=2000,
-        free_reflections=16384,
+        guided_rays=16384,
         indirect_clamp=FAR,
         photons=0.5,
         least_fringe=0.0,

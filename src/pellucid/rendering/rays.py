@@ -12,6 +12,8 @@ from pellucid.rendering.shot import Shot
 from pellucid.scene.checks import LARGEST_VALUE
 
 RAY_WIDTH = 2e-3  # Of the median range, as a pixel of a small picture is. Textures and stored light are this sharp.
+WIDEST_SPACING = 0.02  # Of the median range. Rays whose hits lie further apart are no fan.
+SPACED_PAIRS = 1000  # How many the spacing is judged from.
 SHORTEST_DIRECTION = 1e-15  # Its square still fits in float32.
 
 
@@ -45,14 +47,26 @@ class Rays(NamedTuple):
 
 
 def shot_of_rays(shot: Shot, rays: Rays, ranges: NDArray[np.float32]) -> Shot:
-    """The shot with a view for each ray. They are not neighbours, so none is denoised or sampled by another."""
-    reached = ranges[np.isfinite(ranges)]
-    width = RAY_WIDTH * (float(np.median(reached)) if len(reached) else 1.0)
+    """The shot with a view for each ray. They need not be neighbours, so none is denoised or sampled by another."""
+    width = _footprint(rays, ranges.reshape(-1))
     settings = replace(shot.settings, size=(1, 1), denoise=False, transparent=False, history=False)
     views = pack_rays(shot.packed, rays.origins, rays.directions, width)
     return replace(
         shot, views=views, settings=settings, preset=replace(shot.preset, adaptive=False, filters_photons=False)
     )
+
+
+def _footprint(rays: Rays, ranges: NDArray[np.float32]) -> float:
+    """How wide the rays are. Those of a dense fan are as wide as their spacing, so no caustic falls between them."""
+    hits = np.flatnonzero(np.isfinite(ranges))
+    if len(hits) < 2:
+        return RAY_WIDTH * float(ranges[hits[0]] if len(hits) else 1)
+    first = np.arange(0, len(hits) - 1, len(hits) // SPACED_PAIRS + 1)
+    pairs = hits[[first, first + 1]]
+    directions = rays.directions[pairs].astype(float)
+    points = rays.origins[pairs] + directions * (ranges[pairs] / np.linalg.norm(directions, axis=2))[..., None]
+    spacing, distance = np.median(np.linalg.norm(points[1] - points[0], axis=1)), np.median(ranges[hits])
+    return float(max(RAY_WIDTH * distance, spacing * (spacing < WIDEST_SPACING * distance)))
 
 
 def _vectors(what: str, values: ArrayLike) -> NDArray[Any]:

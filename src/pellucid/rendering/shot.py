@@ -49,6 +49,12 @@ class Shot:
         return self.settings.samples or self.preset.samples
 
     @property
+    def denoises(self) -> bool:
+        """Where only the glass tree is traced there is little noise, and nothing for a denoiser to improve."""
+        by_default = self.preset.denoises and bool(self.packed.features & LIT)
+        return by_default if self.settings.denoise is None else self.settings.denoise
+
+    @property
     def size(self) -> tuple[int, int]:
         """The width and height of all the views together."""
         return self.settings.size[0], self.settings.size[1] * len(self.views)
@@ -82,8 +88,9 @@ class Shot:
             sharpness=preset.filters_textures / self.samples,  # Many samples filter a texture themselves.
             follow=FOLLOW_RULES[settings.follow],
             max_depth=preset.max_depth,
-            free_reflections=preset.free_reflections,
+            guided_rays=preset.guided_rays,
             least_fringe=preset.least_fringe,
+            is_undenoised=preset.denoises and settings.denoise is False,
             straight_shadows=preset.deterministic,
         )
         return TraceJob(

@@ -1,10 +1,10 @@
 """Light on the diffuse surfaces that the camera's tree sees, filtered at many scales.
 
-It holds the photons' light or, for a deterministic tree, all light but that of the sharp lights. Probes add noisy
-samples to cells a few pixels wide. The sums go up a pyramid of ever larger cells. Then, from the top down, each cell
-starts from the smooth light of the level above, and keeps as much of its own difference from that as stands out from
-the noise. Light is irradiance over π. Direct and indirect light are filtered apart, so that the noise of the second
-does not blur the first.
+Probes add noisy samples to cells a few pixels wide. The sums go up a pyramid of ever larger cells. Then, from the top
+down, each cell starts from the smooth light of the level above, and keeps as much of its own difference from that as
+stands out from the noise. Light is irradiance over π, without the sharp lights' direct light. Two layers are filtered
+apart, so that the noise of the smooth one does not blur the sharp one. For a deterministic tree they are indirect and
+direct light. Otherwise the sharp layer has the photons' light, and the smooth one the rest, for distorted rays.
 """
 
 from pellucid.dsl.intrinsics import advance, atomic_add, atomic_max, floor, lane, maximum
@@ -33,18 +33,20 @@ from pellucid.kernel.cache.hash_grid import (
 )
 from pellucid.kernel.math.functions import TINY, average, clamp
 
-DIRECT_LAYER, INDIRECT_LAYER = 0, 1  # Photons fill only the first.
-COUNT, LAYER_SUMS = 4, 5  # Of each layer: red, green, blue, their mean square, and the number of samples.
+SHARP_LAYER, SMOOTH_LAYER, LAYER_COUNT = 0, 1, 2
+# Of each layer: red, green, blue, their mean square, the samples, and those whose diffuse ray hit something near.
+COUNT, NEAR, LAYER_SUMS = 4, 5, 6
 HIGHEST_LEVEL, LOWEST_LEVEL = 0, 1  # In `extremes`, as LEVEL_BIAS ± level.
 SHUFFLE, UNSHUFFLE = 0x9E3779B1, 0x0E8B2F51  # Inverses, modulo 2³².
 LEVEL_BIAS = 128
 
 # A cell may have missed the rare bright samples, so it is taken to have at least this share of the noise above it.
-INHERITED, INHERITED_IF_BOUNCED = 0.1, 0.6
+INHERITED, INHERITED_IF_SMOOTH = 0.1, 0.6
 # Differences count as noise up to this many times the variance. The eye finds a false blotch far sooner than a
 # lost nuance, so these are well above the 1 that would minimise the error.
-DIRECT_THRESHOLD, INDIRECT_THRESHOLD = 2.2, 2.6
+SHARP_THRESHOLD, SMOOTH_THRESHOLD = 2.2, 2.6
 FEW = 6.0  # Samples, which tell nothing of their own variance.
+NEAR_SHARE, AGREEMENT = 0.02, 0.1  # An open cell has no more near hits, and its light is this near its samples' mean.
 LEAST_COVER = 0.2  # With less of the four nearest cells present than this, a look-up goes a level up.
 
 
@@ -58,7 +60,9 @@ class Cell(Record):
 
 class Estimate(Record):
     light: Vec3
+    support: float  # How many samples it can draw on.
     variance: float  # Of one sample.
+    is_open: bool  # Whether it is clear of other geometry, so that its light has no fine detail and cannot have leaked.
     residual: float  # The count times the squared difference from the level above.
     count: float
 
@@ -66,9 +70,11 @@ class Estimate(Record):
 class Blend(Record):
     """The light at a point, from the four nearest cells."""
 
-    direct: Vec3
+    sharp: Vec3
     cover: float  # How much of those cells exists.
-    indirect: Vec3
+    smooth: Vec3
+    support: float  # How many samples the smooth layer draws on.
+    is_open: bool
 
 
 class LightPyramid(Record):
@@ -81,7 +87,8 @@ class LightPyramid(Record):
     estimates: Buffer[Estimate]
     cell_pixels: float  # 0 if there is no pyramid.
     top_level: int
-    layers: int
+    sharp_threshold: float
+    has_photons: bool
 
 
 class FilterJob(Record):
@@ -129,7 +136,15 @@ def centre_of(pyramid: LightPyramid, slot: int, level: int) -> Patch:
 
 
 def sums_of(pyramid: LightPyramid, slot: int, layer: int) -> Buffer[u32]:
-    return advance(pyramid.sums, (slot * pyramid.layers + layer) * (2 * LAYER_SUMS))
+    return advance(pyramid.sums, (slot * LAYER_COUNT + layer) * (2 * LAYER_SUMS))
+
+
+def count_of(pyramid: LightPyramid, slot: int, layer: int) -> float:
+    return sum_at(sums_of(pyramid, slot, layer), COUNT)
+
+
+def add_near_hit(pyramid: LightPyramid, slot: int) -> None:
+    atomic_add(sums_of(pyramid, slot, SMOOTH_LAYER), 2 * NEAR, u32(1))
 
 
 def add_sample(pyramid: LightPyramid, slot: int, layer: int, light: Vec3, shared_variance: float) -> None:
@@ -147,26 +162,27 @@ def find_cell(pyramid: LightPyramid, patch: Patch, level: int, column: int, row:
 
 def interpolated(pyramid: LightPyramid, patch: Patch, level: int) -> Blend:
     u, v = patch.u * size_of(-level) - 0.5, patch.v * size_of(-level) - 0.5
-    across, down, total = u - floor(u), v - floor(v), Blend()
+    across, down, total = u - floor(u), v - floor(v), Blend(is_open=True)
     for corner in range(4):
         slot = find_cell(pyramid, patch, level, whole(u) + (corner & 1), whole(v) + (corner >> 1))
         if slot != MISSING:
             weight = (across if corner & 1 != 0 else 1.0 - across) * (down if corner > 1 else 1.0 - down)
-            layers = advance(pyramid.estimates, slot * pyramid.layers)
-            total.direct, total.cover = total.direct + layers[DIRECT_LAYER].light * weight, total.cover + weight
-            if pyramid.layers > INDIRECT_LAYER:
-                total.indirect += layers[INDIRECT_LAYER].light * weight
+            layers = advance(pyramid.estimates, slot * LAYER_COUNT)
+            total.sharp, total.cover = total.sharp + layers[SHARP_LAYER].light * weight, total.cover + weight
+            total.smooth += layers[SMOOTH_LAYER].light * weight
+            total.is_open &= layers[SMOOTH_LAYER].is_open
+            total.support += layers[SMOOTH_LAYER].support * weight
     scale = 1.0 / max(total.cover, TINY)
-    return Blend(total.direct * scale, total.cover, total.indirect * scale)
+    return Blend(total.sharp * scale, total.cover, total.smooth * scale, total.support * scale, total.is_open)
 
 
-def filtered_light(pyramid: LightPyramid, patch: Patch, level: int) -> tuple[Vec3, bool]:
-    """The light at a point, and whether any level has it."""
+def filtered_light(pyramid: LightPyramid, patch: Patch, level: int) -> Blend:
+    """The light at a point. Its `cover` is 0 if no level has it."""
     for tried in range(min(level, pyramid.top_level), pyramid.top_level + 1):
         found = interpolated(pyramid, patch, tried)
         if found.cover >= LEAST_COVER:
-            return found.direct + found.indirect, True
-    return Vec3(0.0), False
+            return found
+    return Blend()
 
 
 def sum_upwards(job: FilterJob, work: Work) -> None:
@@ -178,7 +194,7 @@ def sum_upwards(job: FilterJob, work: Work) -> None:
         if not job.undo:
             pyramid.cells[slot].parent = open_cell(pyramid, centre_of(pyramid, slot, job.level), job.level + 1)
         parent, sums = pyramid.cells[slot].parent, sums_of(pyramid, slot, 0)
-        for index in range(pyramid.layers * LAYER_SUMS if parent != MISSING else 0):
+        for index in range(LAYER_COUNT * LAYER_SUMS if parent != MISSING else 0):
             low, high = sums[2 * index], sums[2 * index + 1]
             if low | high != 0:
                 low, high = (-low, ~high + u32(low == 0)) if job.undo else (low, high)
@@ -190,10 +206,13 @@ def carry_over(job: CarryJob, work: Work) -> None:
     earlier = job.earlier
     for old in work:
         level = earlier.levels[old] - LEVEL_BIAS
-        if level == -LEVEL_BIAS or sum_at(sums_of(earlier, old, DIRECT_LAYER), COUNT) * job.kept < 1.0:
+        if (
+            level == -LEVEL_BIAS
+            or max(count_of(earlier, old, SHARP_LAYER), count_of(earlier, old, SMOOTH_LAYER)) * job.kept < 1.0
+        ):
             continue
         slot = open_cell(job.pyramid, centre_of(earlier, old, level), level)
-        for layer in range(earlier.layers if slot != MISSING else 0):
+        for layer in range(LAYER_COUNT if slot != MISSING else 0):
             sums = sums_of(earlier, old, layer)
             count = floor(sum_at(sums, COUNT) * job.kept)
             for index in range(LAYER_SUMS):
@@ -216,21 +235,22 @@ def predict(job: FilterJob, work: Work) -> None:
         if pyramid.levels[slot] != LEVEL_BIAS + job.level:
             continue
         parent = pyramid.cells[slot].parent if job.level < pyramid.top_level else MISSING
-        smooth = interpolated(pyramid, centre_of(pyramid, slot, job.level), job.level + 1)
-        for layer in range(pyramid.layers):
+        coarser = interpolated(pyramid, centre_of(pyramid, slot, job.level), job.level + 1)
+        for layer in range(LAYER_COUNT):
             mean, deviations, count = mean_of(pyramid, slot, layer)
-            estimate = Estimate(mean, deviations / max(count - 1.0, 1.0), 0.0, count)
+            estimate = Estimate(mean, count, deviations / max(count - 1.0, 1.0), count=count)
             if parent != MISSING:
-                above = pyramid.estimates[parent * pyramid.layers + layer]
-                estimate.light = smooth.direct if layer == DIRECT_LAYER else smooth.indirect
-                estimate.light = above.light if smooth.cover < LEAST_COVER else estimate.light
+                above = pyramid.estimates[parent * LAYER_COUNT + layer]
+                estimate.light = coarser.sharp if layer == SHARP_LAYER else coarser.smooth
+                estimate.light = above.light if coarser.cover < LEAST_COVER else estimate.light
                 dimming = min(average(estimate.light) / max(average(above.light), TINY), 1.0)
-                share = 1.0 if count < FEW else INHERITED_IF_BOUNCED if layer == INDIRECT_LAYER else INHERITED
+                share = 1.0 if count < FEW else INHERITED_IF_SMOOTH if layer == SMOOTH_LAYER else INHERITED
                 estimate.variance = max(estimate.variance, above.variance * dimming * share)
+                estimate.support = above.support
                 estimate.residual = count * average((mean - estimate.light) * (mean - estimate.light))
                 if count == 1.0:  # Nothing contradicts a lone outlier, so it must count as its own noise.
                     estimate.variance = max(estimate.variance, estimate.residual)
-            pyramid.estimates[slot * pyramid.layers + layer] = estimate
+            pyramid.estimates[slot * LAYER_COUNT + layer] = estimate
 
 
 def correct(job: FilterJob, work: Work) -> None:
@@ -245,15 +265,22 @@ def correct(job: FilterJob, work: Work) -> None:
             column, row = cell.column + index % 3 - 1, cell.row + index // 3 - 1
             other = slot if index == 4 else find_cell(pyramid, patch, job.level, column, row)
             if other != MISSING:
-                layers = advance(pyramid.estimates, other * pyramid.layers)
-                first, last = layers[0], layers[pyramid.layers - 1]
+                layers = advance(pyramid.estimates, other * LAYER_COUNT)
+                first, last = layers[0], layers[SMOOTH_LAYER]
                 residual += Vec3(first.residual, last.residual, 0.0)
                 variance += Vec3(first.variance, last.variance, 0.0)
                 count, cells = count + Vec3(first.count, last.count, 0.0), cells + 1.0
-        expected = variance * Vec3(DIRECT_THRESHOLD, INDIRECT_THRESHOLD, 0.0)
+        expected = variance * Vec3(pyramid.sharp_threshold, SMOOTH_THRESHOLD, 0.0)
         signal, noise = maximum(residual - expected, 0.0) / maximum(count, 1.0), expected / cells
-        for layer in range(pyramid.layers):
+        for layer in range(LAYER_COUNT):
             mean, _, samples = mean_of(pyramid, slot, layer)
             strength = samples * lane(signal, layer)
-            estimate = pyramid.estimates[slot * pyramid.layers + layer]
+            estimate = pyramid.estimates[slot * LAYER_COUNT + layer]
             estimate.light += (mean - estimate.light) * (strength / (strength + lane(noise, layer) + TINY))
+        judge = (
+            cell.parent if job.level < pyramid.top_level and cell.parent != MISSING else slot
+        )  # It has more samples.
+        mean, _, samples = mean_of(pyramid, judge, SMOOTH_LAYER)
+        estimate = pyramid.estimates[slot * LAYER_COUNT + SMOOTH_LAYER]
+        is_clear = sum_at(sums_of(pyramid, judge, SMOOTH_LAYER), NEAR) < NEAR_SHARE * samples
+        estimate.is_open = is_clear and abs(average(estimate.light - mean)) <= AGREEMENT * average(mean)

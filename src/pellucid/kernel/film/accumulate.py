@@ -5,7 +5,7 @@ from math import sqrt
 from pellucid.dsl.intrinsics import minimum
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.film.tonemap import display_level
-from pellucid.kernel.math.functions import average, min_component
+from pellucid.kernel.math.functions import TINY, average, min_component
 
 DARKEST = 0.03  # Of display white. Below it, noise is not taken to grow more visible.
 
@@ -27,6 +27,7 @@ class Pixel(Record):
     total: Vec3
     count: int
     squares: float
+    albedo_squares: float
     rays: float
     first_task: int
     tasks: int
@@ -39,7 +40,7 @@ class PixelStats(Record):
     variance: float  # Of one sample, as a mean over its channels.
     rays: float  # For one sample.
     inverse_count: float
-    is_white: bool  # Whether it is clipped, however it comes out.
+    error: float  # The part of that variance which more samples should remove.
 
 
 class FilmJob(Record):
@@ -51,6 +52,7 @@ class FilmJob(Record):
     colors: Buffer[Vec3]
     exposure: float
     has_guides: bool
+    kept_noise: float  # Of the variance that the albedo does not share, how much outlasts the denoiser.
 
 
 def displayed_variance(variance: float, mean: float) -> float:
@@ -58,13 +60,20 @@ def displayed_variance(variance: float, mean: float) -> float:
     return min(variance * 0.25 / max(mean, DARKEST), 4.0)
 
 
-def pixel_stats(job: FilmJob, pixel: Pixel) -> PixelStats:
+def pixel_stats(job: FilmJob, pixel: Pixel, albedo: float) -> PixelStats:
+    """`albedo` is the sum of the samples' guides."""
     color = pixel.total / pixel.count * job.exposure
     mean, variance = average(color), max(pixel.squares / pixel.count - average(color * color), 0.0)
-    variance *= pixel.count / max(pixel.count - 1.0, 1.0)
-    is_white = min_component(color) - 2.0 * sqrt(variance / pixel.count) > 1.0
-    level = display_level(mean)
-    return PixelStats(level, displayed_variance(variance, mean), pixel.rays / pixel.count, 1.0 / pixel.count, is_white)
+    aliasing = mean * mean * max(pixel.albedo_squares * pixel.count / max(albedo * albedo, TINY) - 1.0, 0.0)
+    bessel = pixel.count / max(pixel.count - 1.0, 1.0)
+    variance, error = variance * bessel, min(variance, variance * job.kept_noise + aliasing) * bessel
+    if min_component(color) - 2.0 * sqrt(variance / pixel.count) > 1.0:
+        error = 0.0  # It is white however it comes out.
+    stats = PixelStats(
+        display_level(mean), displayed_variance(variance, mean), pixel.rays / pixel.count, 1.0 / pixel.count
+    )
+    stats.error = displayed_variance(error, mean)
+    return stats
 
 
 def accumulate(job: FilmJob, work: Work) -> None:
@@ -78,13 +87,16 @@ def accumulate(job: FilmJob, work: Work) -> None:
             total, squares, rays = total + sample.color, squares + average(level * level), rays + sample.rays
             if job.has_guides:
                 add_guide(seen, job.guides[task])
+                pixel.albedo_squares += average(job.guides[task].albedo) * average(job.guides[task].albedo)
         if pixel.tasks > 0:
             pixel.total, pixel.squares, pixel.rays = pixel.total + total, pixel.squares + squares, pixel.rays + rays
             pixel.count += pixel.tasks
             job.colors[index] = pixel.total / pixel.count
-            job.stats[index] = pixel_stats(job, pixel)
             if job.has_guides:
                 add_guide(job.guide_totals[index], seen)
+            job.stats[index] = pixel_stats(
+                job, pixel, average(job.guide_totals[index].albedo) if job.has_guides else 0.0
+            )
 
 
 def add_guide(total: Guide, more: Guide) -> None:

@@ -87,12 +87,7 @@ def estimate_needs(job: AdaptiveJob, work: Work) -> None:
             )
             step = one.level - other.level
             edge = EDGE_WEIGHT * step * step * (one.inverse_count + other.inverse_count)
-            variance += weight * (
-                (0.0 if one.is_white else one.variance)
-                + (0.0 if other.is_white else other.variance)
-                + edge
-                + LEAST_NOISE
-            )
+            variance += weight * (one.error + other.error + edge + LEAST_NOISE)
             rays += weight * (one.rays + other.rays + SAMPLE_COST)
         job.needs[index] = power(variance / rays, NEED_EXPONENT)
         total += u64(job.needs[index] * (FIXED_POINT * FIXED_POINT))

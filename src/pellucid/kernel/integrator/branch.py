@@ -12,6 +12,7 @@ from pellucid.kernel.integrator.ray import (
     BLURRED,
     BOUNCE_SHIFT,
     DEPTH_SHIFT,
+    DISTORTED,
     FOLLOW_ALL,
     FOLLOW_FIRST,
     FOLLOW_NONE,
@@ -50,8 +51,8 @@ from pellucid.kernel.world import World
 
 REFRACTION, REFLECTION, DIFFUSE = 0, 1, 2  # Kinds of branch.
 TIR_DEPTH = 8  # Hits that a total internal reflection counts as. It loses no light, so glass can trap a ray for long.
-GUIDED_WEIGHT = 0.1  # A heavier ray's do not count at first, so that a light pipe carries it to its end.
 DARK_ALBEDO = 0.1  # A darker surface keeps its diffuse ray as if it had this albedo, since its noise shows as much.
+FAINT = 0.25  # The throughput of a reflection that lies over something else.
 GUIDING_ALPHA = 0.003  # What is seen in a narrower lobe is still sharp enough to guide the denoiser.
 SHARPEST_UNTRACED, ROUGHEST_TRACED = 0.15, 0.35  # Between these roughnesses, a deterministic tree fades its reflection.
 
@@ -110,10 +111,15 @@ def branch(
             elif follows_rules:
                 apply_follow_rule(child, kind == REFLECTION and not is_total)
             if is_total and bsdf.glass > 0.0:
-                is_guided = average(child.throughput) > GUIDED_WEIGHT and state.rays < job.policy.free_reflections
-                child.flags += (-1 if is_guided else TIR_DEPTH - 1) << DEPTH_SHIFT
+                child.flags += (-1 if is_guided(job, state, ray, surface) else TIR_DEPTH - 1) << DEPTH_SHIFT
             is_first_bounce = kind == DIFFUSE and not is_indirect(ray)
             follow(job, state, stack, child, DARK_ALBEDO * average(ray.throughput) if is_first_bounce else 0.0)
+
+
+def is_guided(job: TraceJob, state: PathState, ray: Ray, surface: Surface) -> bool:
+    """Whether a total reflection is likely to be one of many along a light pipe, and so adds nothing to the depth."""
+    is_pipe = surface.is_flat or job.world.media[ray.media.top].is_slender
+    return is_pipe and bounces_of(ray) <= job.policy.guided_bounces and state.rays < job.policy.guided_rays
 
 
 def contribution(ray: Ray, sample: BsdfSample) -> float:
@@ -184,6 +190,7 @@ def child_ray(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, sample: Bsdf
     if uses(LIT):
         if sample.pdf > 0.0:
             child.flags += int(bounces_of(ray) < MOST_BOUNCES) << BOUNCE_SHIFT
+        child.flags |= DISTORTED if not surface.is_flat or average(child.throughput) < FAINT else 0
         child.flags |= BLURRED if sample.alpha >= GUIDING_ALPHA else 0
         if kind == DIFFUSE:
             child.flags |= INDIRECT

@@ -2,15 +2,15 @@
 
 from math import sqrt
 
-from pellucid.dsl.intrinsics import maximum, minimum, uses
+from pellucid.dsl.intrinsics import assign, maximum, minimum, uses
 from pellucid.dsl.language import Vec3
 from pellucid.kernel.cache.hash_grid import Key, Patch, key_at, level_of, main_axis, patch_at, size_of
 from pellucid.kernel.cache.irradiance_cache import cached_irradiance
-from pellucid.kernel.cache.light_pyramid import filtered_light
+from pellucid.kernel.cache.light_pyramid import Blend, filtered_light
 from pellucid.kernel.cache.photon_map import photon_light
 from pellucid.kernel.features import DETERMINISTIC, LAYERS
 from pellucid.kernel.integrator.branch import traced_share
-from pellucid.kernel.integrator.ray import Ray, bounces_of, colored, is_indirect
+from pellucid.kernel.integrator.ray import DISTORTED, Ray, bounces_of, colored, has, is_indirect
 from pellucid.kernel.integrator.shadow import FULL_LIGHTING, SHARP_SAMPLES
 from pellucid.kernel.integrator.state import PathState, TraceJob
 from pellucid.kernel.integrator.surface import Surface
@@ -21,6 +21,7 @@ from pellucid.kernel.material.optics import reflect
 from pellucid.kernel.math.functions import TINY, average, clamp, dot, length, max_component, mix
 
 WIDEST_CELL = 32.0  # Times the width for the direct view. Curved glass shrinks what is seen in it.
+LEAST_SUPPORT = 96.0  # Samples. A surface with fewer in the pyramid traces its own light.
 WIDE_CONE = 0.2  # Radians. Rays whose cones spread more read the irradiance cache.
 
 
@@ -41,10 +42,14 @@ def place_in_pyramid(job: TraceJob, state: PathState, ray: Ray, surface: Surface
     return patch, level_of(size * job.pyramid.cell_pixels)
 
 
+def is_lambertian(bsdf: Bsdf) -> bool:
+    """Whether it has a diffuse lobe that needs only the irradiance."""
+    return max_component(bsdf.diffuse) > 0.0 and not (uses(LAYERS) and max_component(bsdf.sheen) > 0.0)
+
+
 def reads_cache(job: TraceJob, ray: Ray, bsdf: Bsdf) -> bool:
     """Whether a hit is blurred enough for the irradiance cache, and has a lobe that it serves."""
-    is_plain = max_component(bsdf.diffuse) > 0.0 and not (uses(LAYERS) and max_component(bsdf.sheen) > 0.0)
-    return job.cache.cell_angle > 0.0 and bounces_of(ray) > 0 and abs(ray.spread) >= WIDE_CONE and is_plain
+    return job.cache.cell_angle > 0.0 and bounces_of(ray) > 0 and abs(ray.spread) >= WIDE_CONE and is_lambertian(bsdf)
 
 
 def place_in_cache(job: TraceJob, ray: Ray, surface: Surface) -> tuple[Key, float]:
@@ -62,32 +67,57 @@ def demodulator(job: TraceJob, surface: Surface) -> Vec3:
     ) * job.exposure + 0.05
 
 
+def gathers_in_pyramid(job: TraceJob, ray: Ray, surface: Surface, bsdf: Bsdf) -> bool:
+    """Whether a hit of the camera's tree may take its soft light from the pyramid. Most rays of a tree end so."""
+    return uses(DETERMINISTIC) or (
+        (has(ray, DISTORTED) or job.policy.is_undenoised) and surface.is_flat and is_lambertian(bsdf)
+    )
+
+
 def shade_from_cache(job: TraceJob, state: PathState, ray: Ray, surface: Surface, bsdf: Bsdf) -> int:
-    """Adds the stored light, and returns what lighting the diffuse lobe still needs."""
+    """Adds the cached light if it serves, and returns what lighting the diffuse lobe still needs."""
+    if uses(DETERMINISTIC) or not reads_cache(job, ray, bsdf):
+        return FULL_LIGHTING
+    key, _ = place_in_cache(job, ray, surface)
+    light, is_trusted = cached_irradiance(job.cache, key)
+    if is_trusted:
+        add_stored(job, state, ray, bsdf.diffuse * light)
+    return 0 if is_trusted else FULL_LIGHTING
+
+
+def shade_from_stores(job: TraceJob, state: PathState, ray: Ray, surface: Surface, bsdf: Bsdf) -> int:
+    """The same for all stored light."""
     albedo, environment, lighting = diffuse_albedo(bsdf), job.world.lights.environment, FULL_LIGHTING
     gloss = untraced_gloss(bsdf) if uses(DETERMINISTIC) else Vec3(0.0)
     if max_component(albedo + gloss) == 0.0:
         return 0
-    light, is_found = Vec3(0.0), False
     if not is_indirect(ray):  # Photons bring their bounced light here too, so later hits leave it out.
-        if job.pyramid.cell_pixels > 0.0:
+        found, gathers = Blend(), gathers_in_pyramid(job, ray, surface, bsdf)
+        if job.pyramid.cell_pixels > 0.0 and (gathers or job.pyramid.has_photons):
             patch, level = place_in_pyramid(job, state, ray, surface)
-            light, is_found = filtered_light(job.pyramid, patch, level)
+            assign(found, filtered_light(job.pyramid, patch, level))
         elif not uses(DETERMINISTIC) and job.photons.count > 0:
-            light, _ = photon_light(job.photons, surface.point, surface.normal)
-    if uses(DETERMINISTIC):
-        light = light * demodulator(job, surface) if is_found else environment_irradiance(environment, surface.shading)
-        lighting = SHARP_SAMPLES
-    elif reads_cache(job, ray, bsdf):
-        key, _ = place_in_cache(job, ray, surface)
-        cached, is_trusted = cached_irradiance(job.cache, key)
-        if is_trusted:
-            light, lighting = light + cached, 0
-    found = albedo * light
-    if max_component(gloss) > 0.0:
-        found += gloss * prefiltered_reflection(environment, surface, bsdf, light)
-    state.radiance += colored(ray, ray.throughput * found * radiance_scale(job.world, ray))
-    return lighting
+            found.sharp, _ = photon_light(job.photons, surface.point, surface.normal)
+        light = found.sharp
+        if uses(DETERMINISTIC) or (
+            gathers and found.support >= LEAST_SUPPORT and (has(ray, DISTORTED) or found.is_open)
+        ):
+            light, lighting = light + found.smooth, SHARP_SAMPLES
+        if uses(DETERMINISTIC):
+            light = (
+                light * demodulator(job, surface)
+                if found.cover > 0.0
+                else environment_irradiance(environment, surface.shading)
+            )
+        radiance = albedo * light
+        if max_component(gloss) > 0.0:
+            radiance += gloss * prefiltered_reflection(environment, surface, bsdf, light)
+        add_stored(job, state, ray, radiance)
+    return shade_from_cache(job, state, ray, surface, bsdf) if lighting == FULL_LIGHTING else lighting
+
+
+def add_stored(job: TraceJob, state: PathState, ray: Ray, radiance: Vec3) -> None:
+    state.radiance += colored(ray, ray.throughput * radiance * radiance_scale(job.world, ray))
 
 
 def prefiltered_reflection(environment: EnvironmentMap, surface: Surface, bsdf: Bsdf, light: Vec3) -> Vec3:

@@ -7,7 +7,7 @@ from pellucid.kernel.film.accumulate import Guide, Sample
 from pellucid.kernel.film.view import ALL_PIXELS, film_width, is_traced
 from pellucid.kernel.geometry.traversal import Hit
 from pellucid.kernel.integrator.branch import GUIDING_ALPHA, branch
-from pellucid.kernel.integrator.cache_lookup import shade_from_cache
+from pellucid.kernel.integrator.cache_lookup import shade_from_stores
 from pellucid.kernel.integrator.cast import cast_camera_ray
 from pellucid.kernel.integrator.loop import run_paths
 from pellucid.kernel.integrator.ray import BLURRED, INDIRECT, REFLECTED, SHADOW, Ray, colored, has
@@ -113,7 +113,7 @@ def shade_hit(
         return
     lighting = 0
     if uses(LIT):
-        lighting = shade_from_cache(shared, state, ray, surface, bsdf)
+        lighting = shade_from_stores(shared, state, ray, surface, bsdf)
         add_guides(job, path, ray, blurred_albedo(bsdf), surface.shading)
     branch(shared, state, stack, ray, surface, bsdf, lighting & DIFFUSE_RAY != 0, 0)
     if uses(LIT):

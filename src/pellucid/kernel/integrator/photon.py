@@ -10,7 +10,13 @@ from pellucid.kernel.cache.photon_map import deposit
 from pellucid.kernel.geometry.traversal import NO_HIT, Hit
 from pellucid.kernel.integrator.branch import branch
 from pellucid.kernel.integrator.cast import cast
-from pellucid.kernel.integrator.flat_glass import check_course, is_flat_specular, is_light_sampled, is_listed_mirror
+from pellucid.kernel.integrator.flat_glass import (
+    SAME_IOR,
+    check_course,
+    is_flat_specular,
+    is_light_sampled,
+    is_listed_mirror,
+)
 from pellucid.kernel.integrator.interface import ior_around
 from pellucid.kernel.integrator.loop import run_paths
 from pellucid.kernel.integrator.ray import (
@@ -20,6 +26,7 @@ from pellucid.kernel.integrator.ray import (
     FROM_LIGHT,
     INDIRECT,
     OFF_COURSE,
+    PANES_ONLY,
     Course,
     Ray,
     colored,
@@ -33,12 +40,13 @@ from pellucid.kernel.light.sampling import sample_light, uniform_barycentrics
 from pellucid.kernel.light.tree import pick_light
 from pellucid.kernel.material.bsdf import Bsdf, diffuse_albedo, is_glossy, passes_straight, straight_transmittance
 from pellucid.kernel.material.media import AIR, distance_inside
-from pellucid.kernel.material.optics import mirrored
-from pellucid.kernel.math.functions import TINY, average, dot, is_finite, max_component, mix
+from pellucid.kernel.material.optics import mirrored, transmittance
+from pellucid.kernel.math.functions import TINY, average, dot, is_finite, max_component, mix, safe_sqrt
 from pellucid.kernel.math.sampler import BELOW_ONE, Sampler, hash32, sample_2d, sample_cdf
 from pellucid.kernel.world import World
 
 AIM_ERROR = 2e-6  # Of a photon's flight: how far beside its target rounding may put it.
+FIRST_BOUNCE = 2  # So that photons play roulette as deep paths do.
 PHOTON_SEED = 0x2C1B3C6D
 
 
@@ -149,7 +157,7 @@ def start(job: PhotonJob, path: PhotonPath, stack: Buffer[Ray]) -> None:
     path.part = 2 * triangle.part + int(cosine > 0.0)
     path.leeway = min((AIM_ERROR * distance + 4.0 * triangle.error) / max(abs(cosine), TINY), 0.01 * distance)
     ray = Ray(point + sample.direction * distance, distance + path.leeway, -sample.direction, throughput=Vec3(1.0))
-    ray.flags = AIMED | INDIRECT | 2 << BOUNCE_SHIFT
+    ray.flags = AIMED | INDIRECT | FIRST_BOUNCE << BOUNCE_SHIFT
     ray.width = wanted_size(job.trace.photons.cells, point)  # So that it disperses only where the map would show that.
     cast(job.trace, state, stack, ray, light.enclosed)
 
@@ -170,17 +178,31 @@ def shade_hit(
     job: PhotonJob, path: PhotonPath, stack: Buffer[Ray], ray: Ray, surface: Surface, bsdf: Bsdf, opacity: float
 ) -> None:
     shared, world, state = job.trace, job.trace.world, path.state
+    is_pane = is_pane_face(world, surface, bsdf)
     if not has(ray, AIMED):
+        if in_state(ray, PANES_ONLY) and not in_state(ray, OFF_COURSE):
+            return  # Photons that are aimed beyond the panes carry this light.
         if not stops_here(shared, state, stack, ray, surface, bsdf, opacity):
             return
     elif is_target(path, ray, surface):
-        ray.throughput, ray.course = ray.throughput * opacity, Course(ray.direction, ior_around(world, ray), FROM_LIGHT)
+        ior = ior_around(world, ray)
+        if abs(ior * ior - state.ior_squared) > SAME_IOR:
+            return  # It has entered a pane and not left it, so it should have been refracted.
+        ray.throughput, ray.course = ray.throughput * opacity, Course(ray.direction, ior, FROM_LIGHT | PANES_ONLY)
         if passes_straight(bsdf):
-            bsdf.tint = Vec3(0.0)  # Photons that are aimed beyond it carry what goes straight on.
+            bsdf.tint = Vec3(0.0)  # The same holds for what goes straight on.
     else:
-        passed = straight_transmittance(bsdf) * (opacity if passes_straight(bsdf) else 0.0)
-        pass_through(state, stack, ray, surface, 1.0 - opacity + passed)
+        passed = straight_transmittance(bsdf) * (opacity if is_pane or passes_straight(bsdf) else 0.0)
+        pass_through(
+            state,
+            stack,
+            ray,
+            surface,
+            1.0 - opacity + passed * (unslanted(world, surface, bsdf) if is_pane else Vec3(1.0)),
+        )
         return
+    if not is_pane:
+        ray.course.state &= ~PANES_ONLY
     if surface.params.unlit:
         return
     is_sampled = is_light_sampled(world, ray, path.light_solid, state.hue)
@@ -194,6 +216,20 @@ def shade_hit(
     branch(shared, state, stack, ray, surface, bsdf, not is_sampled, 0)
     if state.top > top and in_state(ray, FROM_LIGHT) and not in_state(ray, DEFLECTED):
         keep_course_in_mirror(world, ray, surface, bsdf, stack[top])
+
+
+def is_pane_face(world: World, surface: Surface, bsdf: Bsdf) -> bool:
+    """Photons are aimed straight through panes, or those for a goblet in a room would have to find it by chance."""
+    before, beyond = surface.before.top, surface.beyond.top
+    is_smooth = is_flat_specular(surface, bsdf) and not bsdf.thin
+    return is_smooth and min(before, beyond) == AIR and world.media[max(before, beyond)].pane_thickness > 0.0
+
+
+def unslanted(world: World, surface: Surface, bsdf: Bsdf) -> Vec3:
+    """Gives back what a straight way through a pane has absorbed beyond the refracted one."""
+    medium, cosine = world.media[surface.before.top], dot(bsdf.wo, surface.normal)
+    inner_cosine = safe_sqrt(1.0 - (1.0 - cosine * cosine) / (medium.ior * medium.ior))
+    return transmittance(medium.absorption, surface.distance * (cosine / max(inner_cosine, TINY) - 1.0))
 
 
 def keep_course_in_mirror(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, child: Ray) -> None:

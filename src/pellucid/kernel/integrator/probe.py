@@ -2,18 +2,20 @@
 
 from pellucid.dsl.intrinsics import atomic_add, local_for_batch, uses
 from pellucid.dsl.language import Buffer, Record, Vec3, Work, u32, u64
-from pellucid.kernel.cache.hash_grid import MISSING, insert
+from pellucid.kernel.cache.hash_grid import MISSING, insert, size_of
 from pellucid.kernel.cache.irradiance_cache import add_irradiance
-from pellucid.kernel.cache.light_pyramid import DIRECT_LAYER, INDIRECT_LAYER, add_sample, open_cell
+from pellucid.kernel.cache.light_pyramid import SHARP_LAYER, SMOOTH_LAYER, add_near_hit, add_sample, open_cell
 from pellucid.kernel.cache.photon_map import photon_light
 from pellucid.kernel.features import DETERMINISTIC
 from pellucid.kernel.geometry.traversal import Hit
 from pellucid.kernel.integrator.branch import branch
 from pellucid.kernel.integrator.cache_lookup import (
     demodulator,
+    gathers_in_pyramid,
     place_in_cache,
     place_in_pyramid,
     reads_cache,
+    shade_from_cache,
     untraced_gloss,
 )
 from pellucid.kernel.integrator.cast import cast_camera_ray
@@ -31,6 +33,7 @@ from pellucid.kernel.math.functions import TINY, average, is_finite
 from pellucid.kernel.math.sampler import Sampler, choose, sample_2d
 
 TILE_SIDE = 16  # Probes. `even_bits` counts this far.
+NEAR_CELLS = 4.0  # Geometry within so many of the pyramid's cells casts shadows that it would blur.
 PROBE_SEED = 0x51ED270B
 
 # What probes are for. They land on the surfaces that the camera's tree sees or, for the cache, one bounce later.
@@ -112,9 +115,13 @@ def finish(job: ProbeJob, path: ProbePath) -> None:
         job.readings[path.state.item].level = average(path.direct + path.indirect)
     elif path.slot != MISSING and job.purpose == FOR_CACHE:
         add_irradiance(shared.cache, path.slot, (path.direct + path.indirect) * ior_squared, path.has_near_hit)
-    elif path.slot != MISSING and uses(DETERMINISTIC):
-        for layer in range(DIRECT_LAYER, INDIRECT_LAYER + 1):
-            light = path.direct if layer == DIRECT_LAYER else path.indirect
+    elif path.slot != MISSING and not uses(DETERMINISTIC):
+        add_sample(shared.pyramid, path.slot, SMOOTH_LAYER, (path.direct + path.indirect) * ior_squared, 0.0)
+        if path.has_near_hit:
+            add_near_hit(shared.pyramid, path.slot)
+    elif path.slot != MISSING:
+        for layer in range(SHARP_LAYER, SMOOTH_LAYER + 1):
+            light = path.direct if layer == SHARP_LAYER else path.indirect
             add_sample(shared.pyramid, path.slot, layer, light * ior_squared / path.demodulator, 0.0)
 
 
@@ -134,7 +141,11 @@ def shade_hit(
     shade_emitter(shared, state, ray, surface)
     if surface.params.unlit:
         return
-    lighting = FULL_LIGHTING if path.has_landed else land(job, path, ray, surface, bsdf)
+    lighting = FULL_LIGHTING
+    if not path.has_landed:
+        lighting = land(job, path, ray, surface, bsdf)
+    elif job.purpose == FOR_PYRAMID:
+        lighting = shade_from_cache(shared, state, ray, surface, bsdf)
     ignored = SHARP if lighting & SHARP_SAMPLES == 0 else 0
     branch(shared, state, stack, ray, surface, bsdf, lighting & DIFFUSE_RAY != 0, ignored)
     if path.has_landed:
@@ -160,21 +171,24 @@ def land(job: ProbeJob, path: ProbePath, ray: Ray, surface: Surface, bsdf: Bsdf)
         if job.purpose == FOR_SURVEY:
             job.readings[path.state.item] = Reading(surface.point, 0.0, True)
         else:
-            lighting = land_in_pyramid(shared, path, ray, surface)
+            lighting = land_in_pyramid(shared, path, ray, surface, bsdf)
     make_white(bsdf)
     path.has_landed, path.state.ior_squared = True, 1.0 / radiance_scale(shared.world, ray)
     ray.throughput, ray.flags = Vec3(1.0), ray.flags & ACROSS_GAP | INDIRECT | TURNED | REFLECTED | BLURRED
     return lighting
 
 
-def land_in_pyramid(job: TraceJob, path: ProbePath, ray: Ray, surface: Surface) -> int:
-    """Opens the probe's cell. For a deterministic tree it goes on to gather light. Otherwise it reads the photons."""
+def land_in_pyramid(job: TraceJob, path: ProbePath, ray: Ray, surface: Surface, bsdf: Bsdf) -> int:
+    """Adds the photons' light to the probe's cell. If rays like it read soft light there, it goes on to gather that."""
+    gathers = gathers_in_pyramid(job, ray, surface, bsdf)
+    if not (gathers or job.pyramid.has_photons):
+        return 0
     patch, level = place_in_pyramid(job, path.state, ray, surface)
-    path.slot = open_cell(job.pyramid, patch, level)
+    slot = open_cell(job.pyramid, patch, level)
     if uses(DETERMINISTIC):
         path.demodulator = demodulator(job, surface)
-        return SOFT_SAMPLES | DIFFUSE_RAY
-    if path.slot != MISSING:
+    elif slot != MISSING and job.pyramid.has_photons:
         light, variance = photon_light(job.photons, surface.point, surface.normal)
-        add_sample(job.pyramid, path.slot, DIRECT_LAYER, light, variance * job.photons.readers)
-    return 0
+        add_sample(job.pyramid, slot, SHARP_LAYER, light, variance * job.photons.readers)
+    path.slot, path.near = slot if gathers else MISSING, NEAR_CELLS * size_of(level)
+    return SOFT_SAMPLES | DIFFUSE_RAY if gathers else 0

@@ -18,7 +18,8 @@ REFLECTED = 1 << 8  # Has been reflected or scattered, so it is not background.
 FOLLOW_SHIFT = 9
 FOLLOW_ALL, FOLLOW_FIRST, FOLLOW_REFRACTED, FOLLOW_NONE = 0, 1, 2, 3
 CHANNEL_SHIFT = 11  # 0 for white light. After dispersion, 1 more than its one colour channel.
-BOUNCE_SHIFT, MOST_BOUNCES = 13, 63  # Counts the glossy and diffuse bounces.
+BOUNCE_SHIFT, MOST_BOUNCES = 13, 31  # Counts the glossy and diffuse bounces.
+DISTORTED = 1 << 18  # Curved glass, or a faint reflection, hides the finer shading of what it finds.
 BLURRED = 1 << 19  # What it finds is too blurred to guide the denoiser.
 DEPTH_SHIFT = 20  # Counts all hits, up to 2047.
 
@@ -30,6 +31,7 @@ FROM_LIGHT = 4  # A photon that has met only flat, smooth faces.
 UNBENT = 8  # A shadow ray that passes solids straight.
 SHUNS_DEFLECTOR = 16  # A shadow ray whose deflector another one is sent through.
 CLOSEST_HIT = 32  # A shadow ray that glass or a mirror may turn aside before what blocks its line.
+PANES_ONLY = 64  # A photon that has met nothing but panes.
 NO_DEFLECTOR = -1
 
 

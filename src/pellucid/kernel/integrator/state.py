@@ -27,12 +27,14 @@ class Policy(Record):
     cutoff: float  # A deterministic tree gives up lighter branches, and estimates them.
     roulette: float  # Lighter rays play Russian roulette.
     max_depth: int
-    free_reflections: int  # In a path of fewer rays, a heavy ray's total internal reflections add nothing to its depth.
+    guided_rays: int  # Light pipes carry a ray on until its path has so many rays.
+    guided_bounces: int  # They do not after more bounces, since light that scatters in a solid can be trapped for ever.
     follow: int
     falloff: float
     indirect_clamp: float  # No sample of indirect light counts for more.
     sharpness: float  # Of textures: the share of a ray's cone over which they are filtered.
     least_fringe: float  # Dispersion is left out where its fringes would be narrower than so many ray cones.
+    is_undenoised: bool  # If so, the pyramid also smooths the soft light on open surfaces that are seen plainly.
     straight_shadows: bool  # Whether CAUSTIC lights shine straight through solids, in place of refracting.
 
 

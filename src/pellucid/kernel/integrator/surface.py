@@ -176,8 +176,8 @@ def compute_shading(world: World, ray: Ray, surface: Surface, triangle: Triangle
     side = 1.0 if dot(smooth, surface.normal) >= 0.0 else -1.0
     shading = normalized(smooth) * side if dot(smooth, smooth) > 1e-6 else surface.normal
     surface.coat_normal = shading
+    surface.is_flat = dot(at_b - at_a, at_b - at_a) + dot(at_c - at_a, at_c - at_a) < FLAT_ANGLE * FLAT_ANGLE
     if uses(LIT) or world.has_dispersion:
-        surface.is_flat = dot(at_b - at_a, at_b - at_a) + dot(at_c - at_a, at_c - at_a) < FLAT_ANGLE * FLAT_ANGLE
         bend_b, bend_c = dot(at_b - at_a, triangle.edge_b), dot(at_c - at_a, triangle.edge_c)
         span = dot(triangle.edge_b, triangle.edge_b) + dot(triangle.edge_c, triangle.edge_c)
         surface.curvature = side * (bend_b + bend_c) / max(span, TINY)

@@ -19,6 +19,7 @@ class Medium(Record):
     substance: int  # Media of one substance have no interface between them.
     tint: Vec3  # At a boundary with another solid. Against air, the face that is hit gives it, with its textures.
     closed: bool  # Whether the mesh has no holes.
+    is_slender: bool  # Whether it is a rod or a fibre.
     first_face: int  # With `end_face`, its flat faces among the lights' deflectors.
     end_face: int
     pane_thickness: float  # If it is nothing but panes, that of the thickest. Otherwise 0.

@@ -26,6 +26,7 @@ CONTACT_TOLERANCE = 1e-5  # Of a solid's size. Faces this near each other are on
 TWIN_WINDOW = 16  # Tolerances along a ray, which finds the second face down to a slant of 1 in 16.
 THINNEST_CONTACT = 0.05  # Of its thickness. The tolerance is no more, so that a wide pane keeps both its faces.
 SHEET_OPENNESS = 0.6  # The share of its area that a sheet shows from one side.
+SLENDER = 0.25  # A rod has less area than this times its length squared.
 BOX_MARGIN = 1e-3  # Of a solid's size. A ray this near its box has not left it.
 VOLUME_BITS = 16  # Volumes that agree this far are equal, whatever rounding has done to them.
 DARKEST_ATTENUATION = 1e-30
@@ -41,6 +42,7 @@ class Shape(NamedTuple):
 
     closed: bool
     thickness: float
+    area: float
     facing: Floats
 
 
@@ -124,6 +126,8 @@ class Parts:
         self.solid_boxes = boxes + margins[:, None, None] * [[-1], [1]]
         self.media = np.zeros(len(order) + 1, Medium.dtype)
         self.media[1:] = self._media[order]
+        areas = self._areas * (_half_area_of(placed) / _half_area_of(self._extents))
+        self.media["is_slender"][1:] = (areas < SLENDER * sizes**2)[order]
         self.media["low"][1:], self.media["high"][1:] = self.solid_boxes[order].transpose(1, 0, 2)
         air = self.media[0]
         air["ior"], air["tint"], (air["low"], air["high"]) = 1, 1, enclosing(self.solid_boxes)
@@ -161,6 +165,7 @@ class Parts:
         self._media["closed"] = [body.shape.closed for body in bodies]
         self._extents = self._bounds[:, 1] - self._bounds[:, 0]
         self._thicknesses = np.array([body.shape.thickness for body in bodies])
+        self._areas = np.array([body.shape.area for body in bodies])
         self._facings = np.array([body.shape.facing for body in bodies]).reshape(-1, 3)
 
     def _body(self, mesh: Mesh, slots: tuple[bool, ...], earlier: Bodies) -> Body:
@@ -181,7 +186,7 @@ class Parts:
 def _shape(mesh: Mesh, triangles: NDArray[np.int32]) -> Shape:
     closed, (volume, area, net_area) = _is_closed(welded(mesh.positions)[0][triangles]), _measures(mesh, triangles)
     is_sheet = not closed and np.linalg.norm(net_area) > SHEET_OPENNESS * area
-    return Shape(closed, 2 * volume / area if closed and volume else math.inf, net_area * is_sheet)
+    return Shape(closed, 2 * volume / area if closed and volume else math.inf, area, net_area * is_sheet)
 
 
 def _measures(mesh: Mesh, triangles: NDArray[np.int32]) -> tuple[float, float, Floats]:
@@ -194,6 +199,10 @@ def _measures(mesh: Mesh, triangles: NDArray[np.int32]) -> tuple[float, float, F
     volume = abs(((a[0] + b[0] + c[0]) * x).sum(dtype=float)) / 6 * size**3
     net_area = np.array([each.sum(dtype=float) for each in (x, y, z)])
     return volume, np.sqrt(x * x + y * y + z * z).sum(dtype=float) / 2 * size**2, net_area / 2 * size**2
+
+
+def _half_area_of(extents: Floats) -> Floats:
+    return np.maximum((extents * np.roll(extents, 1, axis=1)).sum(axis=1), 1e-300)
 
 
 def _thickness_of(extents: Floats) -> Floats:

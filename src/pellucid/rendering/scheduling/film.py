@@ -12,6 +12,7 @@ from pellucid.kernel.film import accumulate as kernel
 from pellucid.kernel.film import adaptive_sampling, denoise_guides
 from pellucid.kernel.film.accumulate import Guide, Sample
 
+KEPT_NOISE = 0.04  # The denoiser removes noise in the lighting far better than aliasing, so samples go to the second.
 LEAST_ROUND = 1 << 21  # Samples. Rounds bound the memory in use, but each ends with threads waiting for the last.
 
 
@@ -67,12 +68,15 @@ class Film:
             group_count=groups,
         )
 
-    def clear(self, exposure: float, seed: int) -> None:
+    def clear(self, exposure: float, seed: int, denoises: bool) -> None:
         """Starts a new picture."""
         self._pixels.clear()
         self._guide_totals.clear()
         self.colors = self._device.empty(Vec3, self.pixel_count)
-        self._job, self._adaptive.seed = self._job.changed(colors=self.colors, exposure=exposure), seed
+        self._job, self._adaptive.seed = (
+            self._job.changed(colors=self.colors, exposure=exposure, kept_noise=KEPT_NOISE if denoises else 1),
+            seed,
+        )
         self.taken, self.exposure = 0, exposure
 
     def even_rounds(self, samples: int, most: int | None = None) -> Iterator[int]:

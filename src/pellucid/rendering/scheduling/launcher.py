@@ -5,7 +5,7 @@ import math
 from pellucid.dsl.language import Kernel, Record
 from pellucid.kernel.features import INDIRECT_RAYS
 from pellucid.kernel.integrator.camera import CameraJob, trace_samples
-from pellucid.kernel.integrator.photon import PhotonJob, trace_photons
+from pellucid.kernel.integrator.photon import FIRST_BOUNCE, PhotonJob, trace_photons
 from pellucid.kernel.integrator.probe import TILE_SIDE, ProbeJob, trace_probes
 from pellucid.kernel.integrator.roulette import ROULETTE
 from pellucid.kernel.integrator.state import TraceJob
@@ -31,7 +31,10 @@ class Launcher:
 
     def photons(self, job: PhotonJob, count: int) -> None:
         self._launch(
-            trace_photons, job.changed(trace=_single_paths(job.trace)), count, self.shot.features | INDIRECT_RAYS
+            trace_photons,
+            job.changed(trace=_single_paths(job.trace, FIRST_BOUNCE)),
+            count,
+            self.shot.features | INDIRECT_RAYS,
         )
 
     def probes(self, job: ProbeJob, wanted: float, number: int = 0) -> None:
@@ -67,6 +70,6 @@ class Launcher:
         self.done += count
 
 
-def _single_paths(job: TraceJob) -> TraceJob:
-    """The same job with no splitting."""
-    return job.changed(policy=job.policy.changed(split_limit=0, cutoff=0, roulette=ROULETTE))
+def _single_paths(job: TraceJob, bounces: int = 0) -> TraceJob:
+    """The same job with no splitting, for paths that start with so many bounces."""
+    return job.changed(policy=job.policy.changed(split_limit=0, cutoff=0, roulette=ROULETTE, guided_bounces=bounces))

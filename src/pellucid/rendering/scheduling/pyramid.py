@@ -11,20 +11,17 @@ from pellucid.kernel.integrator.state import TraceJob
 from pellucid.rendering.scheduling.grids import cells_in, empty_grid
 from pellucid.rendering.shot import Shot
 
-SMALLEST_CELL = 2.0  # Pixels across.
-MOST_CELLS_IN_VIEW = 100_000  # Of one layer. It bounds the memory at any picture size.
+SMALLEST_CELL = 1.0  # Pixels across.
+MOST_CELLS_IN_VIEW = 100_000  # It bounds the memory at any picture size.
 CELLS_PER_CELL_IN_VIEW = 5  # With those that are seen in mirrors and glass, and the levels above.
+PHOTON_THRESHOLD = 1.2
 LEVELS_ABOVE = 4  # Over the largest cells that probes land in.
 
 
 def cell_pixels(shot: Shot, cells: float) -> float:
     """How wide cells are, if the view should have about so many."""
-    most = MOST_CELLS_IN_VIEW * shot.device.scale / _layers(shot)
+    most = MOST_CELLS_IN_VIEW * shot.device.scale
     return max(SMALLEST_CELL, math.sqrt(math.prod(shot.size) / min(cells, most)))
-
-
-def _layers(shot: Shot) -> int:
-    return 2 if shot.preset.deterministic else 1
 
 
 class Pyramid:
@@ -37,7 +34,7 @@ class Pyramid:
     def __init__(self, device: Device) -> None:
         self._device, self.rounds = device, 0
         self._pyramid: kernel.LightPyramid | None = None
-        self._levels, self._growth = range(0), 1
+        self._levels, self._growth, self._is_deterministic = range(0), 1, False
 
     def fill(self, shot: Shot, job: TraceJob, width: float, kept: float | None, probe: Callable[[], None]) -> None:
         """Gives the job a pyramid with cells `width` pixels wide, has `probe` add samples to it, and filters it.
@@ -45,10 +42,11 @@ class Pyramid:
         With a history, `kept` is the share of the last pyramid's samples that this one starts from.
         """
         earlier, self._pyramid = self._pyramid, None
-        if earlier and kept and earlier.layers == _layers(shot):
+        if earlier and kept and self._is_deterministic == shot.preset.deterministic:
             self._take_apart(earlier)
         else:
             earlier, self.rounds, self._growth = None, 0, 1
+        self._is_deterministic = shot.preset.deterministic
         while True:
             job.pyramid = self._empty(
                 shot, self._growth * CELLS_PER_CELL_IN_VIEW * math.prod(shot.size) / width**2, width
@@ -71,7 +69,7 @@ class Pyramid:
             self._device.launch(kernel.sum_upwards, kernel.FilterJob(table, level, undo=True), pyramid.grid.mask + 1)
 
     def _empty(self, shot: Shot, cells: float, width: float) -> kernel.LightPyramid:
-        device, layers = self._device, _layers(shot)
+        device, layers = self._device, kernel.LAYER_COUNT
         grid = empty_grid(device, cells, shot.exposure)
         slots = grid.mask + 1
         return kernel.LightPyramid(
@@ -83,7 +81,7 @@ class Pyramid:
             sums=device.zeros(u32, slots * layers * 2 * kernel.LAYER_SUMS),
             estimates=device.empty(kernel.Estimate, slots * layers),
             cell_pixels=width,
-            layers=layers,
+            sharp_threshold=kernel.SHARP_THRESHOLD if shot.preset.deterministic else PHOTON_THRESHOLD,
         )
 
     def _filter(self, pyramid: kernel.LightPyramid) -> bool:

@@ -72,17 +72,14 @@ class Schedule:
 
     def light(self, shot: Shot) -> CameraJob:
         """The camera integrator's arguments for a shot's first samples, with their stored light."""
-        next(self._lit_rounds(Launcher(shot), self._start(shot, denoises=False), None))
+        next(self._lit_rounds(Launcher(shot), self._start(shot), None))
         return self._job
 
     def _expose(self, shot: Shot, span: tuple[float, float]) -> Picture:
         settings = shot.settings
         history = self._history if settings.history and len(shot.views) == 1 and not settings.transparent else None
         shot = history.continued(shot) if history else shot
-        # Where only the glass tree is traced there is little noise, and nothing for a denoiser to improve.
-        denoises = shot.preset.denoises and bool(shot.packed.features & LIT)
-        denoises = denoises if settings.denoise is None else settings.denoise
-        film, launcher = self._start(shot, denoises), Launcher(shot, span)
+        film, launcher = self._start(shot), Launcher(shot, span)
         self._job = history.aim(shot, self._job) if history else self._job
         for count in self._lit_rounds(launcher, film, history):
             launcher.samples(self._job, count)
@@ -96,7 +93,7 @@ class Schedule:
         if film.has_guides:
             guides = film.guides_found()
             alpha = guides.alpha if settings.transparent else None
-        if denoises:
+        if shot.denoises:
             del film  # With the next lines, this makes room for the denoiser.
             self._film, self._job = None, self._job.changed(tasks=0, samples=0, guides=0)
             self._job.trace = self._job.trace.changed(cache=0, pyramid=0, photons=0)
@@ -104,8 +101,8 @@ class Schedule:
         color = history.blended(shot, self._job, color, stats) if history else color
         return Picture(color, alpha, cast(Memory, self._job.trace.rays), samples)
 
-    def _start(self, shot: Shot, denoises: bool) -> Film:
-        has_guides = denoises or shot.settings.transparent
+    def _start(self, shot: Shot) -> Film:
+        has_guides = shot.denoises or shot.settings.transparent
         if self._film is None or (self._film.size, self._film.has_guides) != (shot.film_size, has_guides):
             self._film = None  # Frees the old one first.
             self._film = Film(self._device, shot.film_size, has_guides)
@@ -125,7 +122,7 @@ class Schedule:
                 found = survey(launcher)
                 # Noise is judged as this view would be shown, whichever view the display's exposure came from.
                 points, gain = found.points, view_gain(found.levels * shot.exposure, found.weights, shot.open_level)
-        film.clear(shot.exposure * gain, self._job.trace.seed)
+        film.clear(shot.exposure * gain, self._job.trace.seed, shot.denoises)
         stored.prepare(launcher, self._job.trace, points, kept)
         for number, count in enumerate(self._rounds(launcher, film, stored.largest_round)):
             stored.before_round(count, number, history.number if history else 0)

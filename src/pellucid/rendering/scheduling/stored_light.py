@@ -27,9 +27,13 @@ PROBES_PER_CELL, LEAST_PROBES = 24, 1 << 15
 # Photons. Fewer are sent where the pilots show that they would leave less error than CALM, at one sample a pixel.
 LEAST_PHOTONS, FEWEST_PHOTONS = 1 << 19, 1 << 14  # However small the picture; however calm.
 CALM = 4e-6
-PHOTONS_PER_CELL, READERS_PER_CELL = 12, 12
+PHOTONS_PER_CELL, READERS_PER_CELL = 12, 24
+PYRAMID_PROBES = 0.1
+FEWEST_READERS = 5
+PHOTON_CELL = 1.0
 STRATIFIED = 0.5  # Stratified photons have about this share of the variance of independent ones.
 PROGRESSIVE_ROUND = 1 << 18  # Samples that share a round of photons.
+LEAST_ROUNDS = 8  # Their cells are shifted apart, so that none shows.
 FIRST_PHOTON_CELL = 3.0  # Pixels across, in the first such round.
 PHOTON_SHRINKING = 1 / 6  # The power of the round by which they shrink: an alpha of 2/3 in Knaus and Zwicker (2011).
 
@@ -66,22 +70,23 @@ class StoredLight:
             self._fill_pyramid(cell_pixels(shot, probes * frames / PROBES_PER_CELL), probes, 0, kept)
             return
         cache_probes = min(shot.preset.probes * samples, MOST_CACHE_PROBES * shot.device.scale)
-        launcher.total += cache_probes
+        photons = 0.0
         if casters := shot.packed.casters():
             if self._photons is None:
                 assert points is not None
                 self._photons = Photons(PhotonGuide(launcher, job, casters, points, shot.cell_size(FIRST_PHOTON_CELL)))
             needed = max(self._photons.guide.variance * shot.samples / CALM, FEWEST_PHOTONS / frames)
             photons = min(max(shot.preset.photons * samples, LEAST_PHOTONS / frames), needed)
-            if shot.preset.filters_photons:
-                width = cell_pixels(shot, photons * frames / PHOTONS_PER_CELL)
-                probes = max(READERS_PER_CELL * math.prod(shot.size) / width**2, LEAST_PROBES) / frames
-                self._fill_pyramid(width, probes, photons, kept)
-            else:
-                self._progressive_photons = photons / samples
-                launcher.total += photons
         if cache_probes >= LEAST_CACHE_PROBES:
             self._fill_cache(cache_probes)
+        if not shot.preset.filters_photons:
+            self._progressive_photons = photons / samples
+            launcher.total += photons
+        elif photons or job.policy.is_undenoised or shot.packed.parts.table["casts_caustics"].any():
+            probes = max(PYRAMID_PROBES * (1 + job.policy.is_undenoised) * samples, LEAST_PROBES / frames)
+            width = cell_pixels(shot, max(probes / READERS_PER_CELL, photons / PHOTONS_PER_CELL) * frames)
+            probes = max(probes, FEWEST_READERS * math.prod(shot.size) / width**2 / frames)
+            self._fill_pyramid(width, probes, photons, kept)
 
     @property
     def largest_round(self) -> int | None:
@@ -90,7 +95,7 @@ class StoredLight:
         if not (self._photons and self._progressive_photons):
             return None
         samples = min(PROGRESSIVE_ROUND * shot.device.scale, self._photons.largest_round / self._progressive_photons)
-        return math.ceil(samples / math.prod(shot.size))
+        return math.ceil(min(samples / math.prod(shot.size), shot.samples / LEAST_ROUNDS))
 
     def before_round(self, count: int, number: int, frame: int) -> None:
         """With no pyramid to gather photons in, each round of so many samples reads photons of its own."""
@@ -108,10 +113,13 @@ class StoredLight:
         launcher.total += probes + photons
 
         def probe() -> None:
+            job.pyramid.has_photons = bool(source)
             for number in range(pyramid.rounds, pyramid.rounds + rounds):
                 if source:
-                    source.shoot(launcher, job, shot.cell_size(width), round(photons / rounds), number)
-                    job.photons.readers = STRATIFIED * probes / rounds * width**2 / math.prod(shot.size)
+                    source.shoot(launcher, job, shot.cell_size(width * PHOTON_CELL), round(photons / rounds), number)
+                    job.photons.readers = (
+                        STRATIFIED * probes / rounds * (width * PHOTON_CELL) ** 2 / math.prod(shot.size)
+                    )
                 launcher.probes(ProbeJob(job, purpose=FOR_PYRAMID), probes / rounds, number)
             pyramid.rounds += rounds
             job.photons = PhotonMap()
