@@ -29,7 +29,7 @@ def cleaned(backend, images, threads=1):
 @pytest.mark.parametrize("supports_gpu", [True, False])
 def test_noise_goes_while_detail_and_brightness_stay(backend, stripes, supports_gpu, monkeypatch):
     if not supports_gpu:
-        monkeypatch.setitem(denoise.__globals__, "_network_on_gpu", lambda _: None)
+        monkeypatch.setitem(denoise.__globals__, "_filter_on_gpu", lambda *_: False)
     images, truth = stripes
     clean = cleaned(backend, images)
     assert np.abs(clean - truth).mean() < np.abs(images[0] - truth).mean() / 4

@@ -31,6 +31,5 @@ class World(Record):
     low: Vec3  # With `high`, a box that has all the geometry well inside it.
     high: Vec3
     has_absorption: bool
-    has_dispersion: bool
     has_solids: bool
     has_pools: bool  # Whether some solid is only a sheet, with its water under it.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,33 +26,54 @@ METERED_EMITTERS = 256
 # The same for what a view shows. Darker views are brought up to the first, unless that takes their bright parts over
 # the second. Brighter views are brought down to the second.
 KEY_LEVEL, HIGHLIGHT_LEVEL = 0.5, 1.3
-HIGHLIGHT_QUANTILE = 0.8  # Less than the rest of the picture may be clipped, as a patch of sun on a floor is.
+# The share of the picture that must not be clipped. Patches of daylight may be, but what a lamp picks out may not.
+UNCLIPPED_BY_DAY, UNCLIPPED = 0.7, 0.93
+DAYLIGHT = 0.25  # The level that suns and the environment must give by themselves.
 UNLIT = 1 / 300  # Of the brightest level. Darker parts, such as all round a spot's beam, stay dark whatever is done.
 LEAST_METERED = 0.05  # The share of the picture that must show lit diffuse surfaces.
 LARGEST_GAIN = 64.0
 
 
-def view_gain(levels: NDArray[np.float64], weights: NDArray[np.float64], open_level: float | None) -> float:
-    """Incident metering: a factor on the exposure, from the exposed levels of a view's parts and their areas.
+class Lighting(NamedTuple):
+    """What a scene's lights say about its exposure.
 
-    It goes by the light and not by the picture, so dark things stay dark. `open_level` is as `Shot` has it.
+    Attributes:
+        exposure: The multiplier for display, before any view is metered.
+        open_level: The radiance of the environment, if that is uniform and the only light. Otherwise 1.
+    """
+
+    exposure: float
+    open_level: float
+    is_daylit: bool
+
+
+def lighting_of(scene: Scene, environment: Environment) -> Lighting:
+    exposure = default_exposure(scene, environment)
+    is_only = environment.pixels.size == 3 and not scene.lights and not any(map(_glows, scene.objects))
+    sunlight = sum(x.intensity * max(x.color) / np.pi for x in scene.lights if isinstance(x, SunLight))
+    is_daylit = (sunlight + _environment_level(environment)) * exposure >= DAYLIGHT
+    return Lighting(exposure, float(environment.pixels.mean()) if is_only else 1.0, is_daylit or is_only)
+
+
+def view_gain(lighting: Lighting, levels: NDArray[np.float64], weights: NDArray[np.float64]) -> float:
+    """Incident metering: a factor on the exposure, from the levels of a view's parts and their areas.
+
+    It goes by the light and not by the picture, so dark things stay dark.
     """
     lit = (levels > UNLIT * levels.max(initial=0)) & (weights > 0)
-    levels, weights = levels[lit], weights[lit]
+    levels, weights = levels[lit] * lighting.exposure, weights[lit]
     if weights.sum() < LEAST_METERED:
         return 1.0
     key = math.exp(np.average(np.log(levels), weights=weights))
-    highlight = float(np.quantile(levels, HIGHLIGHT_QUANTILE, weights=weights, method="inverted_cdf"))
+    highlight = float(
+        np.quantile(
+            levels, UNCLIPPED_BY_DAY if lighting.is_daylit else UNCLIPPED, weights=weights, method="inverted_cdf"
+        )
+    )
     # Whoever asks for one radiance means that shade, so only what keeps its light out is made up for.
-    lowest, highest = KEY_LEVEL * min(open_level or 1, 1), HIGHLIGHT_LEVEL * max(open_level or 1, 1)
+    lowest, highest = KEY_LEVEL * min(lighting.open_level, 1), HIGHLIGHT_LEVEL * max(lighting.open_level, 1)
     most = highest / highlight
     return most if most < 1 else min(max(lowest / key, 1), most, LARGEST_GAIN)
-
-
-def open_level(scene: Scene, environment: Environment) -> float | None:
-    """The radiance of the environment, if that is uniform and the scene's only light."""
-    is_only = environment.pixels.size == 3 and not scene.lights and not any(map(_glows, scene.objects))
-    return float(environment.pixels.mean()) if is_only else None
 
 
 def default_exposure(scene: Scene, environment: Environment) -> float:

@@ -1,10 +1,10 @@
 """Holds a renderer's exposure still, so that it does not flicker as things move."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from pellucid.kernel.features import LIT
-from pellucid.rendering.exposure import default_exposure, open_level, view_gain
+from pellucid.rendering.exposure import lighting_of, view_gain
 from pellucid.rendering.scheduling.launcher import Launcher
 from pellucid.rendering.scheduling.survey import survey
 from pellucid.rendering.shot import Shot
@@ -18,8 +18,7 @@ class Meter:
     """Meters a scene once for each environment, and its first view once for each environment and stage."""
 
     def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self.of_lights = lru_cache(REMEMBERED)(self._of_lights)
+        self.of_lights = lru_cache(REMEMBERED)(partial(lighting_of, scene))
         self._gains = lru_cache(REMEMBERED)(lambda environment: dict[str, float]())
 
     def gain(self, shot: Shot, environment: Environment) -> float:
@@ -29,9 +28,5 @@ class Meter:
             return gains.get(stage, 1.0)
         if stage not in gains:
             found = survey(Launcher(replace(shot, views=shot.views[:1]), (0.0, 0.0)))
-            gains[stage] = view_gain(found.levels * shot.exposure, found.weights, shot.open_level)
+            gains[stage] = view_gain(shot.lighting, found.levels, found.weights)
         return gains[stage]
-
-    def _of_lights(self, environment: Environment) -> tuple[float, float | None]:
-        """`Shot.exposure` and `Shot.open_level`."""
-        return default_exposure(self._scene, environment), open_level(self._scene, environment)

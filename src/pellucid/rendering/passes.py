@@ -10,7 +10,7 @@ from pellucid.backends.device import Memory
 from pellucid.backends.dlpack import DeviceArray
 from pellucid.errors import SettingsError
 from pellucid.formats.passes import PASSES
-from pellucid.kernel.features import DETERMINISTIC, LAYERS, LIT
+from pellucid.kernel.features import DETERMINISTIC, DISPERSION, LAYERS, LIT
 from pellucid.kernel.integrator.labels import trace_labels
 from pellucid.kernel.integrator.passes import LabelJob, Passes
 from pellucid.rendering.next_frame import NextFrame, pack_inverses, pack_moves
@@ -64,5 +64,5 @@ def _label(
     )
     # Labels take no light, but the layers of a material, which dim what passes it, come only with LIT.
     features = packed.features if packed.features & LAYERS else packed.features & ~LIT
-    device.launch(trace_labels, job, math.prod(shape), features | DETERMINISTIC)
+    device.launch(trace_labels, job, math.prod(shape), features & ~DISPERSION | DETERMINISTIC)
     return {name: DeviceArray(device, memory, shapes[name]) for name, memory in memories.items()}

@@ -66,7 +66,7 @@ def _footprint(rays: Rays, ranges: NDArray[np.float32]) -> float:
     directions = rays.directions[pairs].astype(float)
     points = rays.origins[pairs] + directions * (ranges[pairs] / np.linalg.norm(directions, axis=2))[..., None]
     spacing, distance = np.median(np.linalg.norm(points[1] - points[0], axis=1)), np.median(ranges[hits])
-    return float(max(RAY_WIDTH * distance, spacing * (spacing < WIDEST_SPACING * distance)))
+    return float(max(RAY_WIDTH * distance, 0.6 * spacing * (spacing < WIDEST_SPACING * distance)))
 
 
 def _vectors(what: str, values: ArrayLike) -> NDArray[Any]:

@@ -247,14 +247,14 @@ class Renderer:
     def _shot(self, settings: Settings, cameras: CameraTable) -> Shot:
         """Brings the device up to date with the scene, and gathers all that a frame needs."""
         environment = self._environment(settings)
-        exposure, open_level = self._meter.of_lights(environment)
+        lighting = self._meter.of_lights(environment)
         self._upload(settings)
         packed, preset = self._world, PRESETS[settings.quality]
         world = packed.record(
-            self._scene_copy.lights, environment, settings.env_rotation, exposure, preset.deterministic
+            self._scene_copy.lights, environment, settings.env_rotation, lighting.exposure, preset.deterministic
         )
         views = pack_views(packed, cameras, settings.size, settings.aperture, self._focus(settings, cameras))
-        return Shot(self._device, packed, world, views, settings, preset, exposure, open_level)
+        return Shot(self._device, packed, world, views, settings, preset, lighting)
 
     def _environment(self, settings: Settings) -> Environment:
         if settings.env is None:

@@ -15,10 +15,12 @@ from pellucid.kernel.integrator.ray import FOLLOW_ALL, FOLLOW_FIRST, FOLLOW_REFR
 from pellucid.kernel.integrator.roulette import ROULETTE
 from pellucid.kernel.integrator.state import SPLIT_LIMIT, Policy, TraceJob
 from pellucid.kernel.world import World
+from pellucid.rendering.exposure import Lighting
 from pellucid.rendering.packing.world import PackedWorld
 from pellucid.rendering.presets import Preset
 from pellucid.rendering.settings import Settings
 
+SCOUTING_DEPTH = 40
 FOLLOW_RULES = {"all": FOLLOW_ALL, "first": FOLLOW_FIRST, "refracted": FOLLOW_REFRACTED}
 
 
@@ -28,8 +30,6 @@ class Shot:
 
     Attributes:
         views: A table of `View`. Their pictures, each of the settings' size, lie one under another.
-        exposure: The scene's own, without the user's stops. It tells kernels what counts as bright.
-        open_level: The radiance of its environment, if that is uniform and the only light. Otherwise None.
         checkerboard: Which pixels are traced, as `kernel.film.view` has it.
     """
 
@@ -39,9 +39,13 @@ class Shot:
     views: NDArray[Any]
     settings: Settings
     preset: Preset
-    exposure: float
-    open_level: float | None
+    lighting: Lighting
     checkerboard: int = ALL_PIXELS
+
+    @property
+    def exposure(self) -> float:
+        """The one that the scene's lights give. It tells kernels what counts as bright."""
+        return self.lighting.exposure
 
     @property
     def samples(self) -> int:
@@ -104,6 +108,14 @@ class Shot:
             seed=settings.seed * 0x9E3779B1 % 2**32,
             exposure=self.exposure,
         )
+
+    def scouting_job(self) -> TraceJob:
+        """The same as `trace_job`, for a few paths that only take a first look.
+
+        They end early, since a GPU would wait for the longest.
+        """
+        job = self.trace_job()
+        return job.changed(policy=job.policy.changed(max_depth=SCOUTING_DEPTH, guided_rays=0))
 
     def camera_job(self) -> CameraJob:
         """The same for camera samples, without a film."""

@@ -16,11 +16,11 @@ from pellucid.backends.compiler import build
 from pellucid.backends.cpu.device import cpu_target
 from pellucid.backends.cuda import device as cuda
 from pellucid.dsl.language import Work
-from pellucid.kernel.features import DETERMINISTIC, INDIRECT_RAYS, INSTANCES, LAYERS, LIT, TEXTURES
+from pellucid.kernel.features import DETERMINISTIC, DISPERSION, INDIRECT_RAYS, INSTANCES, LAYERS, LIT, TEXTURES
 from pellucid.kernel.integrator.camera import trace_samples
 from tests.accel.test_bvh import shoot
 
-EVERYTHING = INSTANCES | LIT | TEXTURES | LAYERS | INDIRECT_RAYS
+EVERYTHING = INSTANCES | LIT | TEXTURES | LAYERS | INDIRECT_RAYS | DISPERSION
 TIERS = {
     "plain": 0,
     "lit": LIT | INDIRECT_RAYS,

@@ -12,6 +12,7 @@ from pellucid.kernel.math.functions import clamp, length, log2
 from pellucid.kernel.math.sampler import hash32
 
 MISSING = -1
+SQUARES = 3  # The sum that follows those of red, green and blue.
 USUAL_PROBE, LONGEST_PROBE = 16, 1024  # Slots. A table that is not overfull never has the longer run.
 SLOPE_STEPS = 1023  # On either side of level.
 DEPTH_OFFSET = 0.382  # Of a cell. Planes at round coordinates would otherwise lie on the boundary of two cells.
@@ -180,14 +181,14 @@ def add_light(grid: Grid, sums: Buffer[u32], light: Vec3) -> None:
         add_to_sum(sums, channel, lane(fixed, channel))
 
 
-def add_square(grid: Grid, sums: Buffer[u32], square: float) -> None:
-    """Adds to the fourth sum, in the light's units squared."""
-    add_to_sum(sums, 3, min(square * grid.exposure * grid.exposure, BRIGHTEST * BRIGHTEST) * SQUARE_UNIT + 0.5)
+def add_square(grid: Grid, sums: Buffer[u32], index: int, square: float) -> None:
+    """Adds to a sum that is in the light's units squared."""
+    add_to_sum(sums, index, min(square * grid.exposure * grid.exposure, BRIGHTEST * BRIGHTEST) * SQUARE_UNIT + 0.5)
 
 
 def summed_light(grid: Grid, sums: Buffer[u32]) -> Vec3:
     return Vec3(sum_at(sums, 0), sum_at(sums, 1), sum_at(sums, 2)) / (UNIT * grid.exposure)
 
 
-def summed_squares(grid: Grid, sums: Buffer[u32]) -> float:
-    return sum_at(sums, 3) / SQUARE_UNIT / grid.exposure / grid.exposure
+def summed_squares(grid: Grid, sums: Buffer[u32], index: int) -> float:
+    return sum_at(sums, index) / SQUARE_UNIT / grid.exposure / grid.exposure

@@ -7,12 +7,13 @@ apart, so that the noise of the smooth one does not blur the sharp one. For a de
 direct light. Otherwise the sharp layer has the photons' light, and the smooth one the rest, for distorted rays.
 """
 
-from pellucid.dsl.intrinsics import advance, atomic_add, atomic_max, floor, lane, maximum
+from pellucid.dsl.intrinsics import advance, atomic_add, atomic_max, floor, lane, maximum, minimum
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work, u32
 from pellucid.kernel.cache.hash_grid import (
     DEPTH_OFFSET,
     MISSING,
     SLOPE_STEPS,
+    SQUARES,
     Grid,
     Patch,
     add_light,
@@ -34,8 +35,9 @@ from pellucid.kernel.cache.hash_grid import (
 from pellucid.kernel.math.functions import TINY, average, clamp
 
 SHARP_LAYER, SMOOTH_LAYER, LAYER_COUNT = 0, 1, 2
-# Of each layer: red, green, blue, their mean square, the samples, and those whose diffuse ray hit something near.
-COUNT, NEAR, LAYER_SUMS = 4, 5, 6
+# The sums of a layer: red, green, blue, their mean square, and the samples. The last is the sharp layer's photon
+# noise, and the smooth layer's count of samples whose diffuse ray hit something near.
+COUNT, PHOTON_NOISE, NEAR, LAYER_SUMS = 4, 5, 5, 6
 HIGHEST_LEVEL, LOWEST_LEVEL = 0, 1  # In `extremes`, as LEVEL_BIAS ± level.
 SHUFFLE, UNSHUFFLE = 0x9E3779B1, 0x0E8B2F51  # Inverses, modulo 2³².
 LEVEL_BIAS = 128
@@ -44,7 +46,8 @@ LEVEL_BIAS = 128
 INHERITED, INHERITED_IF_SMOOTH = 0.1, 0.6
 # Differences count as noise up to this many times the variance. The eye finds a false blotch far sooner than a
 # lost nuance, so these are well above the 1 that would minimise the error.
-SHARP_THRESHOLD, SMOOTH_THRESHOLD = 2.2, 2.6
+SHARP_THRESHOLD, SMOOTH_THRESHOLD, PHOTON_THRESHOLD = 2.2, 2.6, 1.7
+STRUCTURE = 0.2  # The share of a caustic's own variation that counts as noise, since probes sample it unevenly.
 FEW = 6.0  # Samples, which tell nothing of their own variance.
 NEAR_SHARE, AGREEMENT = 0.02, 0.1  # An open cell has no more near hits, and its light is this near its samples' mean.
 LEAST_COVER = 0.2  # With less of the four nearest cells present than this, a look-up goes a level up.
@@ -87,7 +90,6 @@ class LightPyramid(Record):
     estimates: Buffer[Estimate]
     cell_pixels: float  # 0 if there is no pyramid.
     top_level: int
-    sharp_threshold: float
     has_photons: bool
 
 
@@ -143,16 +145,20 @@ def count_of(pyramid: LightPyramid, slot: int, layer: int) -> float:
     return sum_at(sums_of(pyramid, slot, layer), COUNT)
 
 
+def add_photon_noise(pyramid: LightPyramid, slot: int, variance: float) -> None:
+    if variance > 0.0:
+        add_square(pyramid.grid, sums_of(pyramid, slot, SHARP_LAYER), PHOTON_NOISE, variance)
+
+
 def add_near_hit(pyramid: LightPyramid, slot: int) -> None:
     atomic_add(sums_of(pyramid, slot, SMOOTH_LAYER), 2 * NEAR, u32(1))
 
 
-def add_sample(pyramid: LightPyramid, slot: int, layer: int, light: Vec3, shared_variance: float) -> None:
-    """`shared_variance` is noise that other samples of the cell have too, so that their spread does not show it."""
+def add_sample(pyramid: LightPyramid, slot: int, layer: int, light: Vec3) -> None:
     sums = sums_of(pyramid, slot, layer)
     if average(light) > 0.0:
         add_light(pyramid.grid, sums, light)
-        add_square(pyramid.grid, sums, average(light * light) + shared_variance)
+        add_square(pyramid.grid, sums, SQUARES, average(light * light))
     atomic_add(sums, 2 * COUNT, u32(1))
 
 
@@ -225,7 +231,14 @@ def mean_of(pyramid: LightPyramid, slot: int, layer: int) -> tuple[Vec3, float, 
     sums = sums_of(pyramid, slot, layer)
     total, count = summed_light(pyramid.grid, sums), sum_at(sums, COUNT)
     mean = total / max(count, 1.0)
-    return mean, max(summed_squares(pyramid.grid, sums) - average(mean * total), 0.0), count
+    return mean, max(summed_squares(pyramid.grid, sums, SQUARES) - average(mean * total), 0.0), count
+
+
+def photon_noise(pyramid: LightPyramid, slot: int) -> float:
+    """The variance that photons give one of a cell's samples. The rest of their spread is the shape of a caustic."""
+    return summed_squares(pyramid.grid, sums_of(pyramid, slot, SHARP_LAYER), PHOTON_NOISE) / max(
+        count_of(pyramid, slot, SHARP_LAYER), 1.0
+    )
 
 
 def predict(job: FilterJob, work: Work) -> None:
@@ -239,13 +252,18 @@ def predict(job: FilterJob, work: Work) -> None:
         for layer in range(LAYER_COUNT):
             mean, deviations, count = mean_of(pyramid, slot, layer)
             estimate = Estimate(mean, count, deviations / max(count - 1.0, 1.0), count=count)
+            is_photons = layer == SHARP_LAYER and pyramid.has_photons
+            if is_photons:
+                noise = photon_noise(pyramid, slot)
+                estimate.variance = noise + STRUCTURE * max(estimate.variance - noise, 0.0)
             if parent != MISSING:
                 above = pyramid.estimates[parent * LAYER_COUNT + layer]
                 estimate.light = coarser.sharp if layer == SHARP_LAYER else coarser.smooth
                 estimate.light = above.light if coarser.cover < LEAST_COVER else estimate.light
                 dimming = min(average(estimate.light) / max(average(above.light), TINY), 1.0)
                 share = 1.0 if count < FEW else INHERITED_IF_SMOOTH if layer == SMOOTH_LAYER else INHERITED
-                estimate.variance = max(estimate.variance, above.variance * dimming * share)
+                inherited = photon_noise(pyramid, parent) if is_photons else above.variance * share
+                estimate.variance = max(estimate.variance, inherited * dimming)
                 estimate.support = above.support
                 estimate.residual = count * average((mean - estimate.light) * (mean - estimate.light))
                 if count == 1.0:  # Nothing contradicts a lone outlier, so it must count as its own noise.
@@ -270,8 +288,11 @@ def correct(job: FilterJob, work: Work) -> None:
                 residual += Vec3(first.residual, last.residual, 0.0)
                 variance += Vec3(first.variance, last.variance, 0.0)
                 count, cells = count + Vec3(first.count, last.count, 0.0), cells + 1.0
-        expected = variance * Vec3(pyramid.sharp_threshold, SMOOTH_THRESHOLD, 0.0)
-        signal, noise = maximum(residual - expected, 0.0) / maximum(count, 1.0), expected / cells
+        expected = variance * Vec3(PHOTON_THRESHOLD if pyramid.has_photons else SHARP_THRESHOLD, SMOOTH_THRESHOLD, 0.0)
+        noise = minimum(expected, residual)  # The part of the residual that is taken for noise.
+        if pyramid.has_photons:  # A firmer threshold, which leaves a caustic's edges their full strength.
+            noise *= Vec3(noise.x / max(residual.x, TINY), 1.0, 1.0)
+        signal, noise = (residual - noise) / maximum(count, 1.0), noise / cells
         for layer in range(LAYER_COUNT):
             mean, _, samples = mean_of(pyramid, slot, layer)
             strength = samples * lane(signal, layer)

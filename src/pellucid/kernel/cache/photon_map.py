@@ -6,6 +6,7 @@ from pellucid.dsl.intrinsics import advance, lane
 from pellucid.dsl.language import Buffer, Record, Vec3, u32
 from pellucid.kernel.cache.hash_grid import (
     MISSING,
+    SQUARES,
     CellSize,
     Grid,
     Patch,
@@ -61,7 +62,7 @@ def deposit(photons: PhotonMap, point: Vec3, normal: Vec3, flux: Vec3) -> None:
                     light = flux / (pi * cell_area(normal, axis, level))
                     sums = advance(photons.sums, slot * PHOTON_WORDS)
                     add_light(photons.grid, sums, light)
-                    add_square(photons.grid, sums, average(light * light))
+                    add_square(photons.grid, sums, SQUARES, average(light * light))
 
 
 def photon_light(photons: PhotonMap, point: Vec3, normal: Vec3) -> tuple[Vec3, float]:
@@ -75,5 +76,8 @@ def photon_light(photons: PhotonMap, point: Vec3, normal: Vec3) -> tuple[Vec3, f
         slot = find(photons.grid, key_of(patch.kind, level, column, row, depth))
         if slot != MISSING:
             sums = advance(photons.sums, slot * PHOTON_WORDS)
-            total, variance = total + summed_light(photons.grid, sums), variance + summed_squares(photons.grid, sums)
+            total, variance = (
+                total + summed_light(photons.grid, sums),
+                variance + summed_squares(photons.grid, sums, SQUARES),
+            )
     return total, variance

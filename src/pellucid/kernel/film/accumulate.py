@@ -57,7 +57,7 @@ class FilmJob(Record):
 
 def displayed_variance(variance: float, mean: float) -> float:
     """Takes a variance of exposed light to display units, by the slope of `display_level`."""
-    return min(variance * 0.25 / max(mean, DARKEST), 4.0)
+    return variance * 0.25 / max(mean, DARKEST)
 
 
 def pixel_stats(job: FilmJob, pixel: Pixel, albedo: float) -> PixelStats:
@@ -72,7 +72,7 @@ def pixel_stats(job: FilmJob, pixel: Pixel, albedo: float) -> PixelStats:
     stats = PixelStats(
         display_level(mean), displayed_variance(variance, mean), pixel.rays / pixel.count, 1.0 / pixel.count
     )
-    stats.error = displayed_variance(error, mean)
+    stats.error = min(displayed_variance(error, mean), 4.0)
     return stats
 
 

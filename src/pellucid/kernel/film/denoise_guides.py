@@ -1,4 +1,4 @@
-"""The denoiser's guide images, and the check that it has removed only noise."""
+"""The denoiser's guide images and margins, and the check that it has removed only noise."""
 
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.film.accumulate import Guide, PixelStats, displayed_variance
@@ -24,9 +24,35 @@ class CheckJob(Record):
     smooth: Buffer[Vec3]
     noise: Table[float]
     changes: Buffer[float]
+    local_noise: Buffer[float]  # Summed over the square about each pixel.
     width: int
     height: int  # Of one view.
     exposure: float
+
+
+class FrameJob(Record):
+    """Copies each view into a picture of another size, with its corner at (`margin`, `margin`)."""
+
+    source: Table[Vec3]
+    target: Buffer[Vec3]
+    source_width: int
+    source_height: int
+    width: int
+    height: int
+    margin: int
+
+
+def reframe(job: FrameJob, work: Work) -> None:
+    """Pads by reflection or, with a negative margin, crops."""
+    for index in work:
+        x, row = index % job.width, index // job.width
+        x, y = reflected(x - job.margin, job.source_width), reflected(row % job.height - job.margin, job.source_height)
+        job.target[index] = job.source[(row // job.height * job.source_height + y) * job.source_width + x]
+
+
+def reflected(place: int, size: int) -> int:
+    place = max(place, -place)
+    return max(min(place, 2 * (size - 1) - place), 0)
 
 
 def average_guides(job: GuideJob, work: Work) -> None:
@@ -44,16 +70,26 @@ def measure_changes(job: CheckJob, work: Work) -> None:
         job.changes[index] = displayed_variance(
             average((smooth - color) * (smooth - color)), average(smooth + color) * 0.5
         )
+        job.local_noise[index] = box_sum(job, job.noise, index, REACH, 1)
+
+
+def box_sum(job: CheckJob, values: Table[float], index: int, reach: int, stride: int) -> float:
+    """Over a square about a pixel, within its view."""
+    x, row, total = index % job.width, index // job.width, 0.0
+    top = row - row % job.height
+    for down in range(-reach, reach + 1):
+        start = min(max(row + down * stride, top), top + job.height - 1) * job.width
+        for across in range(-reach, reach + 1):
+            total += values[start + min(max(x + across * stride, 0), job.width - 1)]
+    return total
 
 
 def limit_to_noise(job: CheckJob, work: Work) -> None:
-    """Takes back as much of each change as noise does not explain, which keeps what was exact."""
+    """Takes back as much of each change as noise does not explain, which keeps what was exact.
+
+    A square may have missed the rare bright samples, so it is taken to be as noisy as the squares round it.
+    """
     for index in work:
-        x, row = index % job.width, index // job.width
-        top, noise, change = row - row % job.height, 0.0, AREA * LEAST_CHANGE
-        for y in range(row - REACH, row + REACH + 1):
-            for across in range(-REACH, REACH + 1):
-                beside = min(max(y, top), top + job.height - 1) * job.width + min(max(x + across, 0), job.width - 1)
-                noise, change = noise + job.noise[beside], change + job.changes[beside]
-        share = min(NOISE_ALLOWANCE * noise / change, 1.0)
+        noise = max(job.local_noise[index], box_sum(job, job.local_noise, index, 1, 2 * REACH + 1) / 9.0)
+        share = min(NOISE_ALLOWANCE * noise / (box_sum(job, job.changes, index, REACH, 1) + AREA * LEAST_CHANGE), 1.0)
         job.smooth[index] = job.colors[index] + (job.smooth[index] - job.colors[index]) * share

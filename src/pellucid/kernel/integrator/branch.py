@@ -4,7 +4,7 @@ from math import sqrt
 
 from pellucid.dsl.intrinsics import assign, copy, uses
 from pellucid.dsl.language import Buffer
-from pellucid.kernel.features import INDIRECT_RAYS, LAYERS, LIT
+from pellucid.kernel.features import DISPERSION, INDIRECT_RAYS, LAYERS, LIT
 from pellucid.kernel.integrator.flat_glass import check_course, is_flat_specular
 from pellucid.kernel.integrator.interface import ior_around
 from pellucid.kernel.integrator.ray import (
@@ -185,7 +185,7 @@ def child_ray(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, sample: Bsdf
     child.flags = child.flags & ~(SHARP | CAUSTIC | AIMED) | TURNED | (0 if kind == REFRACTION else REFLECTED)
     if uses(INDIRECT_RAYS):
         child.course = Course(direction, ior_around(world, child))
-    if uses(LIT) or world.has_dispersion:
+    if uses(LIT | DISPERSION):
         widen_cone(child, surface, bsdf, sample, kind)
     if uses(LIT):
         if sample.pdf > 0.0:

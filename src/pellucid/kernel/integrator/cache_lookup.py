@@ -10,9 +10,9 @@ from pellucid.kernel.cache.light_pyramid import Blend, filtered_light
 from pellucid.kernel.cache.photon_map import photon_light
 from pellucid.kernel.features import DETERMINISTIC, LAYERS
 from pellucid.kernel.integrator.branch import traced_share
-from pellucid.kernel.integrator.ray import DISTORTED, Ray, bounces_of, colored, has, is_indirect
+from pellucid.kernel.integrator.ray import DISTORTED, Ray, colored, has, is_indirect
 from pellucid.kernel.integrator.shadow import FULL_LIGHTING, SHARP_SAMPLES
-from pellucid.kernel.integrator.state import PathState, TraceJob
+from pellucid.kernel.integrator.state import PathState, TraceJob, clamped
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.integrator.volume import radiance_scale
 from pellucid.kernel.light.environment import EnvironmentMap, environment_irradiance, eval_environment
@@ -22,7 +22,6 @@ from pellucid.kernel.math.functions import TINY, average, clamp, dot, length, ma
 
 WIDEST_CELL = 32.0  # Times the width for the direct view. Curved glass shrinks what is seen in it.
 LEAST_SUPPORT = 96.0  # Samples. A surface with fewer in the pyramid traces its own light.
-WIDE_CONE = 0.2  # Radians. Rays whose cones spread more read the irradiance cache.
 
 
 def untraced_gloss(bsdf: Bsdf) -> Vec3:
@@ -48,8 +47,8 @@ def is_lambertian(bsdf: Bsdf) -> bool:
 
 
 def reads_cache(job: TraceJob, ray: Ray, bsdf: Bsdf) -> bool:
-    """Whether a hit is blurred enough for the irradiance cache, and has a lobe that it serves."""
-    return job.cache.cell_angle > 0.0 and bounces_of(ray) > 0 and abs(ray.spread) >= WIDE_CONE and is_lambertian(bsdf)
+    """Whether the irradiance cache serves a hit."""
+    return job.cache.cell_angle > 0.0 and is_indirect(ray) and is_lambertian(bsdf)
 
 
 def place_in_cache(job: TraceJob, ray: Ray, surface: Surface) -> tuple[Key, float]:
@@ -75,14 +74,25 @@ def gathers_in_pyramid(job: TraceJob, ray: Ray, surface: Surface, bsdf: Bsdf) ->
 
 
 def shade_from_cache(job: TraceJob, state: PathState, ray: Ray, surface: Surface, bsdf: Bsdf) -> int:
-    """Adds the cached light if it serves, and returns what lighting the diffuse lobe still needs."""
-    if uses(DETERMINISTIC) or not reads_cache(job, ray, bsdf):
+    """Adds an indirect ray's cached light or else its photons. Returns what lighting the diffuse lobe still needs."""
+    if uses(DETERMINISTIC):
         return FULL_LIGHTING
-    key, _ = place_in_cache(job, ray, surface)
-    light, is_trusted = cached_irradiance(job.cache, key)
-    if is_trusted:
-        add_stored(job, state, ray, bsdf.diffuse * light)
-    return 0 if is_trusted else FULL_LIGHTING
+    if reads_cache(job, ray, bsdf):
+        key, _ = place_in_cache(job, ray, surface)
+        light, is_trusted = cached_irradiance(job.cache, key)
+        if is_trusted:
+            add_stored(job, state, ray, bsdf.diffuse * light)
+            return 0
+    if is_indirect(ray):
+        add_coarse_photons(job, state, ray, surface, bsdf)
+    return FULL_LIGHTING
+
+
+def add_coarse_photons(job: TraceJob, state: PathState, ray: Ray, surface: Surface, bsdf: Bsdf) -> None:
+    if job.coarse_photons.count > 0 and max_component(diffuse_albedo(bsdf)) > 0.0:
+        light, _ = photon_light(job.coarse_photons, surface.point, surface.normal)
+        radiance = ray.throughput * diffuse_albedo(bsdf) * light * radiance_scale(job.world, ray)
+        state.radiance += colored(ray, clamped(job, radiance))
 
 
 def shade_from_stores(job: TraceJob, state: PathState, ray: Ray, surface: Surface, bsdf: Bsdf) -> int:
@@ -91,7 +101,7 @@ def shade_from_stores(job: TraceJob, state: PathState, ray: Ray, surface: Surfac
     gloss = untraced_gloss(bsdf) if uses(DETERMINISTIC) else Vec3(0.0)
     if max_component(albedo + gloss) == 0.0:
         return 0
-    if not is_indirect(ray):  # Photons bring their bounced light here too, so later hits leave it out.
+    if not is_indirect(ray):
         found, gathers = Blend(), gathers_in_pyramid(job, ray, surface, bsdf)
         if job.pyramid.cell_pixels > 0.0 and (gathers or job.pyramid.has_photons):
             patch, level = place_in_pyramid(job, state, ray, surface)

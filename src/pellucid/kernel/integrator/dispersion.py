@@ -7,6 +7,7 @@ from pellucid.kernel.integrator.ray import CHANNEL_SHIFT, Ray, channel_of, depth
 from pellucid.kernel.integrator.state import SPLIT_LIMIT, PathState, TraceJob, push
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.material.optics import index_at
+from pellucid.kernel.math.functions import FAR
 from pellucid.kernel.math.sampler import BELOW_ONE
 
 RED, BLUE = 612.0, 458.0  # Nanometres.
@@ -18,7 +19,7 @@ def shows_dispersion(job: TraceJob, ray: Ray, surface: Surface) -> bool:
     A ray decides where it enters, since fringes that arose only on the way out would be false.
     """
     world, least = job.world, job.policy.least_fringe
-    if channel_of(ray) >= 0 or not disperses(world, surface):
+    if channel_of(ray) >= 0 or least >= FAR or not disperses(world, surface):
         return False
     near, far = world.media[surface.before.top], world.media[surface.beyond.top]
     medium = world.media[surface.beyond.top if far.dispersion > near.dispersion else surface.before.top]

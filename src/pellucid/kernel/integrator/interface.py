@@ -1,5 +1,7 @@
 """What a face is to a ray, given the media on its two sides."""
 
+from pellucid.dsl.intrinsics import uses
+from pellucid.kernel.features import DISPERSION
 from pellucid.kernel.integrator.ray import SHADOW, Ray, channel_of, has
 from pellucid.kernel.integrator.surface import Surface
 from pellucid.kernel.material.bsdf import Bsdf, ShadingFrame, make_bsdf
@@ -40,7 +42,7 @@ def relative_ior(world: World, surface: Surface) -> float:
 
 
 def disperses(world: World, surface: Surface) -> bool:
-    if not (world.has_dispersion and bounds_solid(world, surface)):
+    if not (uses(DISPERSION) and bounds_solid(world, surface)):
         return False
     return world.media[surface.before.top].dispersion + world.media[surface.beyond.top].dispersion > 0.0
 

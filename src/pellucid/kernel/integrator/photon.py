@@ -75,6 +75,7 @@ class Score(Record):
     target: int
     prior: float  # Its flux, times how near the view it was aimed.
     variance: float  # That it adds to the picture, in display units.
+    nearby_flux: float  # What it leaves, times how near the view that is.
     deposits: int
 
 
@@ -213,7 +214,7 @@ def shade_hit(
     ):
         return  # Paths from the camera count all that this surface does with the light.
     top = state.top
-    branch(shared, state, stack, ray, surface, bsdf, not is_sampled, 0)
+    branch(shared, state, stack, ray, surface, bsdf, False, 0)  # Paths from the camera carry what bounces diffusely.
     if state.top > top and in_state(ray, FROM_LIGHT) and not in_state(ray, DEFLECTED):
         keep_course_in_mirror(world, ray, surface, bsdf, stack[top])
 
@@ -256,6 +257,8 @@ def land(job: PhotonJob, path: PhotonPath, ray: Ray, surface: Surface, bsdf: Bsd
         score, size = job.scores[path.state.item], wanted_size(photons.cells, surface.point)
         share = points_per_area(job.importance, surface.point) * size * size / job.importance.point_count
         light = flux * (job.trace.exposure / (pi * size * size))
+        nearness = proximity(job.importance, surface.point, hash32(path.state.sampler.index))
+        score.nearby_flux += average(flux) * job.trace.exposure * nearness
         score.variance, score.deposits = score.variance + average(light * light) * share, score.deposits + 1
     else:
         deposit(photons, surface.point, surface.normal, flux)

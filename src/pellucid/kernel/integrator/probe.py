@@ -4,12 +4,20 @@ from pellucid.dsl.intrinsics import atomic_add, local_for_batch, uses
 from pellucid.dsl.language import Buffer, Record, Vec3, Work, u32, u64
 from pellucid.kernel.cache.hash_grid import MISSING, insert, size_of
 from pellucid.kernel.cache.irradiance_cache import add_irradiance
-from pellucid.kernel.cache.light_pyramid import SHARP_LAYER, SMOOTH_LAYER, add_near_hit, add_sample, open_cell
+from pellucid.kernel.cache.light_pyramid import (
+    SHARP_LAYER,
+    SMOOTH_LAYER,
+    add_near_hit,
+    add_photon_noise,
+    add_sample,
+    open_cell,
+)
 from pellucid.kernel.cache.photon_map import photon_light
 from pellucid.kernel.features import DETERMINISTIC
 from pellucid.kernel.geometry.traversal import Hit
 from pellucid.kernel.integrator.branch import branch
 from pellucid.kernel.integrator.cache_lookup import (
+    add_coarse_photons,
     demodulator,
     gathers_in_pyramid,
     place_in_cache,
@@ -100,7 +108,7 @@ def hit(job: ProbeJob, path: ProbePath, stack: Buffer[Ray], ray: Ray, found: Hit
     path.state.radiance = path.indirect if is_bounced else path.direct
     trace(job, path, stack, ray, found, shade_miss, shade_hit)
     if not had_landed:
-        path.direct, path.indirect = Vec3(0.0), Vec3(0.0)
+        path.direct, path.indirect = path.state.radiance, Vec3(0.0)
     elif is_bounced:
         path.indirect = path.state.radiance
     else:
@@ -116,13 +124,13 @@ def finish(job: ProbeJob, path: ProbePath) -> None:
     elif path.slot != MISSING and job.purpose == FOR_CACHE:
         add_irradiance(shared.cache, path.slot, (path.direct + path.indirect) * ior_squared, path.has_near_hit)
     elif path.slot != MISSING and not uses(DETERMINISTIC):
-        add_sample(shared.pyramid, path.slot, SMOOTH_LAYER, (path.direct + path.indirect) * ior_squared, 0.0)
+        add_sample(shared.pyramid, path.slot, SMOOTH_LAYER, (path.direct + path.indirect) * ior_squared)
         if path.has_near_hit:
             add_near_hit(shared.pyramid, path.slot)
     elif path.slot != MISSING:
         for layer in range(SHARP_LAYER, SMOOTH_LAYER + 1):
             light = path.direct if layer == SHARP_LAYER else path.indirect
-            add_sample(shared.pyramid, path.slot, layer, light * ior_squared / path.demodulator, 0.0)
+            add_sample(shared.pyramid, path.slot, layer, light * ior_squared / path.demodulator)
 
 
 def shade_miss(job: ProbeJob, path: ProbePath, ray: Ray) -> None:
@@ -146,6 +154,8 @@ def shade_hit(
         lighting = land(job, path, ray, surface, bsdf)
     elif job.purpose == FOR_PYRAMID:
         lighting = shade_from_cache(shared, state, ray, surface, bsdf)
+    if not uses(DETERMINISTIC) and job.purpose == FOR_CACHE and path.has_landed:
+        add_coarse_photons(shared, state, ray, surface, bsdf)
     ignored = SHARP if lighting & SHARP_SAMPLES == 0 else 0
     branch(shared, state, stack, ray, surface, bsdf, lighting & DIFFUSE_RAY != 0, ignored)
     if path.has_landed:
@@ -174,6 +184,7 @@ def land(job: ProbeJob, path: ProbePath, ray: Ray, surface: Surface, bsdf: Bsdf)
             lighting = land_in_pyramid(shared, path, ray, surface, bsdf)
     make_white(bsdf)
     path.has_landed, path.state.ior_squared = True, 1.0 / radiance_scale(shared.world, ray)
+    path.state.radiance = Vec3(0.0)
     ray.throughput, ray.flags = Vec3(1.0), ray.flags & ACROSS_GAP | INDIRECT | TURNED | REFLECTED | BLURRED
     return lighting
 
@@ -189,6 +200,7 @@ def land_in_pyramid(job: TraceJob, path: ProbePath, ray: Ray, surface: Surface, 
         path.demodulator = demodulator(job, surface)
     elif slot != MISSING and job.pyramid.has_photons:
         light, variance = photon_light(job.photons, surface.point, surface.normal)
-        add_sample(job.pyramid, slot, SHARP_LAYER, light, variance * job.photons.readers)
+        add_sample(job.pyramid, slot, SHARP_LAYER, light)
+        add_photon_noise(job.pyramid, slot, variance * (1.0 + job.photons.readers))
     path.slot, path.near = slot if gathers else MISSING, NEAR_CELLS * size_of(level)
     return SOFT_SAMPLES | DIFFUSE_RAY if gathers else 0

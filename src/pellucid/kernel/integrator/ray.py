@@ -2,7 +2,7 @@
 
 from pellucid.dsl.intrinsics import uses
 from pellucid.dsl.language import Record, Vec3
-from pellucid.kernel.features import DETERMINISTIC, INDIRECT_RAYS, LIT
+from pellucid.kernel.features import DETERMINISTIC, DISPERSION, INDIRECT_RAYS, LIT
 from pellucid.kernel.material.media import Media
 from pellucid.kernel.material.optics import channel_mask
 
@@ -95,7 +95,7 @@ def set_follow_rule(ray: Ray, rule: int) -> None:
 
 def channel_of(ray: Ray) -> int:
     """-1 for white light."""
-    return (ray.flags >> CHANNEL_SHIFT & 3) - 1
+    return (ray.flags >> CHANNEL_SHIFT & 3) - 1 if uses(DISPERSION) else -1
 
 
 def colored(ray: Ray, light: Vec3) -> Vec3:

@@ -44,6 +44,7 @@ class TraceJob(Record):
     cache: IrradianceCache
     pyramid: LightPyramid
     photons: PhotonMap
+    coarse_photons: PhotonMap  # For indirect rays.
     views: Table[View]  # Their pictures lie one under another.
     rays: Buffer[u64]  # Counts those that are traced.
     width: int
@@ -96,6 +97,8 @@ def is_indirect_light(ray: Ray) -> bool:
 
 def add_radiance(job: TraceJob, state: PathState, ray: Ray, radiance: Vec3) -> None:
     """Adds light that a ray has found, already multiplied by its throughput."""
-    if is_indirect_light(ray):
-        radiance *= min(job.policy.indirect_clamp / max(max_component(radiance), 1e-20), 1.0)
-    state.radiance += colored(ray, radiance)
+    state.radiance += colored(ray, clamped(job, radiance) if is_indirect_light(ray) else radiance)
+
+
+def clamped(job: TraceJob, radiance: Vec3) -> Vec3:
+    return radiance * min(job.policy.indirect_clamp / max(max_component(radiance), 1e-20), 1.0)

@@ -4,7 +4,7 @@ from math import sqrt
 
 from pellucid.dsl.intrinsics import assign, bits_of, copy, float_from, maximum, uses
 from pellucid.dsl.language import Record, Vec3
-from pellucid.kernel.features import INSTANCES, LAYERS, LIT, TEXTURES
+from pellucid.kernel.features import DISPERSION, INSTANCES, LAYERS, LIT, TEXTURES
 from pellucid.kernel.geometry.bvh import corners_of, face_of, is_placed, part_of
 from pellucid.kernel.geometry.traversal import Hit, has_twin
 from pellucid.kernel.integrator.ray import ACROSS_GAP, SHADOW, Ray, bounces_of, has
@@ -177,7 +177,7 @@ def compute_shading(world: World, ray: Ray, surface: Surface, triangle: Triangle
     shading = normalized(smooth) * side if dot(smooth, smooth) > 1e-6 else surface.normal
     surface.coat_normal = shading
     surface.is_flat = dot(at_b - at_a, at_b - at_a) + dot(at_c - at_a, at_c - at_a) < FLAT_ANGLE * FLAT_ANGLE
-    if uses(LIT) or world.has_dispersion:
+    if uses(LIT | DISPERSION):
         bend_b, bend_c = dot(at_b - at_a, triangle.edge_b), dot(at_c - at_a, triangle.edge_c)
         span = dot(triangle.edge_b, triangle.edge_b) + dot(triangle.edge_c, triangle.edge_c)
         surface.curvature = side * (bend_b + bend_c) / max(span, TINY)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pellucid.kernel.features import LIT, TEXTURES
+from pellucid.kernel.features import DISPERSION, LIT, TEXTURES
 from pellucid.kernel.material.media import Medium
 from pellucid.kernel.world import Part
 from pellucid.rendering.packing.geometry import Geometry
@@ -91,6 +91,8 @@ class Parts:
         self.features = int(np.bitwise_or.reduce([0, *map(features_of, self.materials)]))
         if any(each.mesh.colors is not None for each in objects):
             self.features |= TEXTURES | LIT
+        if any(each.medium and each.dispersion for each in self.materials):
+            self.features |= DISPERSION
         self._bodies: Bodies = {}
         self._find_solids(objects, earlier._bodies if earlier else {})
 

@@ -9,7 +9,7 @@ from pellucid.backends.cache import cached_for
 from pellucid.backends.cpu.device import Cpu
 from pellucid.backends.device import Device, Memory
 from pellucid.dsl.language import Vec3
-from pellucid.kernel.features import INSTANCES, LIT, TEXTURES
+from pellucid.kernel.features import DISPERSION, INSTANCES, LIT, TEXTURES
 from pellucid.kernel.geometry.bvh import Bvh
 from pellucid.kernel.light.records import Light
 from pellucid.kernel.material.albedo import ENTRIES, AlbedoJob, fill_albedo
@@ -120,7 +120,7 @@ class PackedWorld:
             )
         planes: dict[str, Any] = {}
         media = parts.media.copy()
-        if not deterministic and (is_lit or parts.media["dispersion"].any()):
+        if not deterministic and self.features & (LIT | DISPERSION):
             table, mirrors, slabs = self._deflectors.pack(geometry, parts, media)
             planes = {"deflectors": upload(table), "mirror_count": mirrors, "slab_count": slabs}
         packed = self._lights.get(deterministic)
@@ -144,7 +144,6 @@ class PackedWorld:
             low=low - margin,
             high=high + margin,
             has_absorption=parts.media["absorption"].any(),
-            has_dispersion=parts.media["dispersion"].any(),
             has_solids=len(parts.media) > 1,
             has_pools=parts.has_pools,
         )

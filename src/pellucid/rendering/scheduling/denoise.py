@@ -14,6 +14,7 @@ from pellucid.kernel.film import denoise_guides
 
 # Larger pictures are filtered in tiles, which also keeps the wait for a Ctrl-C short.
 WORKING_MEMORY_MB = 256
+MARGIN = 12  # Pixels. The network takes what lies outside its image as black, which shows along the border.
 
 Shape = tuple[int, int, int]  # Views, height and width.
 
@@ -29,8 +30,10 @@ def denoise(device: Device, shape: Shape, color: Memory, albedo: Memory, normal:
         hint = "it needs the mitsuba-oidn package and, on Linux, libatomic; or turn denoise off"
         raise DeviceError(f"the denoiser cannot be loaded ({error}): {hint}") from None
 
-    output = device.empty(Vec3, color.length)
-    memories = {"color": color, "albedo": albedo, "normal": normal, "output": output}
+    given, shape = shape, (shape[0], shape[1] + 2 * MARGIN, shape[2] + 2 * MARGIN)
+    inputs = {"color": color, "albedo": albedo, "normal": normal}
+    memories = {name: _reframed(device, each, given, shape, MARGIN) for name, each in inputs.items()}
+    output = memories["output"] = device.empty(Vec3, math.prod(shape))
     device.wait()
     try:
         if not (device.kind == "cuda" and device.in_context(lambda: _filter_on_gpu(oidn, device, shape, memories))):
@@ -39,7 +42,14 @@ def denoise(device: Device, shape: Shape, color: Memory, albedo: Memory, normal:
             output.write(images["output"].reshape(-1, 3))
     except oidn.Error as error:
         raise DeviceError(f"denoising failed: {error}") from None
-    return output
+    return _reframed(device, output, shape, given, -MARGIN)
+
+
+def _reframed(device: Device, image: Memory, shape: Shape, wanted: Shape, margin: int) -> Memory:
+    result = device.empty(Vec3, math.prod(wanted))
+    job = denoise_guides.FrameJob(image, result, shape[2], shape[1], wanted[2], wanted[1], margin)
+    device.launch(denoise_guides.reframe, job, result.length)
+    return result
 
 
 def _filter_on_gpu(oidn: Any, device: Device, shape: Shape, memories: dict[str, Memory]) -> bool:
@@ -84,6 +94,8 @@ def _filter_on_host(oidn: Any, images: dict[str, Any], threads: int | None) -> N
 def limit_to_noise(device: Device, shape: Shape, color: Memory, smooth: Memory, noise: Memory, exposure: float) -> None:
     """Moves `smooth` back towards `color`, where they differ by more than `noise` explains."""
     count, (_, height, width) = math.prod(shape), shape
-    job = denoise_guides.CheckJob(color, smooth, noise, device.empty(float, count), width, height, exposure)
+    job = denoise_guides.CheckJob(
+        color, smooth, noise, device.empty(float, count), device.empty(float, count), width, height, exposure
+    )
     device.launch(denoise_guides.measure_changes, job, count)
     device.launch(denoise_guides.limit_to_noise, job, count)

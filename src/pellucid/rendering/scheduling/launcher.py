@@ -9,6 +9,7 @@ from pellucid.kernel.integrator.photon import FIRST_BOUNCE, PhotonJob, trace_pho
 from pellucid.kernel.integrator.probe import TILE_SIDE, ProbeJob, trace_probes
 from pellucid.kernel.integrator.roulette import ROULETTE
 from pellucid.kernel.integrator.state import TraceJob
+from pellucid.kernel.math.functions import FAR
 from pellucid.rendering.shot import Shot
 
 RENDERING = "Rendering"
@@ -41,9 +42,9 @@ class Launcher:
         """Round `number`, of as many probes as `probe_count` gives."""
         across, down = self._tiles(wanted)
         count = across * down * TILE_SIDE**2
-        job = job.changed(
-            trace=_single_paths(job.trace), first_index=number * count % 2**32, tiles_across=across, tiles_down=down
-        )
+        trace = _single_paths(job.trace)
+        trace.policy.least_fringe = FAR  # A probe lands once, so it cannot split into colours.
+        job = job.changed(trace=trace, first_index=number * count % 2**32, tiles_across=across, tiles_down=down)
         self._launch(trace_probes, job, count, self.shot.features | INDIRECT_RAYS)
 
     def probe_count(self, wanted: float) -> int:

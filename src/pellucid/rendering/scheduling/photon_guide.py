@@ -26,7 +26,7 @@ MOST_PASSES, PILOT_BUDGET = 10, 1 << 19
 HEAVY = 1 / 64  # A target with a larger share of the photons is cut up.
 VOXELS_ACROSS = 24
 # How photons are shared out. The last two keep the weight of a photon bounded where the pilots have missed something.
-BY_VARIANCE, BY_PRIOR, EVENLY = 0.75, 0.22, 0.03
+AS_LEARNT, BY_PRIOR, EVENLY = 0.75, 0.22, 0.03
 INHERITED = 4.0  # How many pilot photons a target's estimates are worth to each of its pieces.
 
 
@@ -34,13 +34,12 @@ class PhotonGuide:
     """The targets for one view, and the share of the photons that each gets.
 
     Attributes:
+        job, broad_job: They aim photons for what is in view, and for all that bounces light into it.
         variance: The picture's mean squared error in display units, if there were one photon.
         deposits: How often a photon leaves light, on average.
     """
 
-    def __init__(
-        self, launcher: Launcher, job: TraceJob, casters: Casters, points: NDArray[np.float32], cells: CellSize
-    ) -> None:
+    def __init__(self, launcher: Launcher, casters: Casters, points: NDArray[np.float32], cells: CellSize) -> None:
         self._launcher, self._casters = launcher, casters
         self._targets = np.zeros(len(casters.counts), Target.dtype)
         self._targets["caster"], self._targets["end"], self._targets["scale"] = (
@@ -48,13 +47,16 @@ class PhotonGuide:
             casters.counts,
             1,
         )
-        # For each target, the sums of its photons' priors and variances, as if it had them all; and their count.
-        self._sums = np.zeros((len(self._targets), 3))
-        self._shares = np.full(len(self._targets), 1 / len(self._targets))
+        # For each target, the sums of its photons' three scores, as if it had had them all, and their count.
+        self._sums = np.zeros((len(self._targets), 4))
+        self._shares = self._broad_shares = np.full(len(self._targets), 1 / len(self._targets))
         self.variance, self.deposits = 0.0, 1.0
         if len(points):
-            self._learn(job.changed(photons=PhotonMap(cells=cells, count=1)), _importance(launcher, points))
-        self.job = self._job(self._shares)
+            self._learn(
+                launcher.shot.scouting_job().changed(photons=PhotonMap(cells=cells, count=1)),
+                _importance(launcher, points),
+            )
+        self.job, self.broad_job = self._job(self._shares), self._job(self._broad_shares)
 
     def _learn(self, job: TraceJob, importance: Importance) -> None:
         launcher, spent = self._launcher, 0
@@ -75,13 +77,10 @@ class PhotonGuide:
         def summed(values: NDArray[Any] | None) -> NDArray[Any]:
             return np.bincount(scores["target"], values if values is None else np.nan_to_num(values), len(shares))
 
-        self._sums += np.column_stack(
-            [summed(scores["prior"]) * shares, summed(scores["variance"]) * shares**2, summed(None)]
-        )
-        prior, variance = (self._sums[:, :2] / np.maximum(self._sums[:, 2:], 1)).T
-        deviation = np.sqrt(variance)
-        mixed = BY_VARIANCE * _normalised(deviation) + BY_PRIOR * _normalised(prior) + EVENLY / len(prior)
-        self._shares = mixed / mixed.sum()
+        priors, variances, fluxes = (summed(scores[name]) for name in ("prior", "variance", "nearby_flux"))
+        self._sums += np.column_stack([priors * shares, variances * shares**2, fluxes * shares, summed(None)])
+        prior, variance, flux = (self._sums[:, :3] / np.maximum(self._sums[:, 3:], 1)).T
+        self._shares, self._broad_shares = _mixed(np.sqrt(variance), prior), _mixed(flux, prior)
         self.variance = float((variance / self._shares).sum())
         self.deposits = float(self._shares @ (summed(scores["deposits"]) / np.maximum(summed(None), 1)))
 
@@ -104,14 +103,18 @@ class PhotonGuide:
             cut["c"] += half * (place >> 1)
             cut["scale"] = np.where(is_quartered, np.where(place == 3, -half, half), cut["scale"])
             sums = self._sums[parent]
-            worth = np.where(count > 1, np.minimum(INHERITED / np.maximum(sums[:, 2], 1), 1), 1)
-            self._sums = sums * worth[:, None] / count[:, None] ** np.array([1, 2, 0])
+            worth = np.where(count > 1, np.minimum(INHERITED / np.maximum(sums[:, 3], 1), 1), 1)
+            self._sums = sums * worth[:, None] / count[:, None] ** np.array([1, 2, 1, 0])
             self._targets, self._shares = cut, self._shares[parent] / count
 
     def _job(self, shares: NDArray[np.float64]) -> PhotonJob:
         upload = self._launcher.device.upload
         targets, cdf = upload(self._targets), upload(cumulative(shares))
         return PhotonJob(casters=self._casters.table, targets=targets, target_cdf=cdf, target_count=len(shares))
+
+
+def _mixed(learnt: NDArray[np.float64], prior: NDArray[np.float64]) -> NDArray[np.float64]:
+    return _normalised(AS_LEARNT * _normalised(learnt) + BY_PRIOR * _normalised(prior) + EVENLY / len(prior))
 
 
 def _normalised(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -14,7 +14,6 @@ from pellucid.rendering.shot import Shot
 SMALLEST_CELL = 1.0  # Pixels across.
 MOST_CELLS_IN_VIEW = 100_000  # It bounds the memory at any picture size.
 CELLS_PER_CELL_IN_VIEW = 5  # With those that are seen in mirrors and glass, and the levels above.
-PHOTON_THRESHOLD = 1.2
 LEVELS_ABOVE = 4  # Over the largest cells that probes land in.
 
 
@@ -81,7 +80,6 @@ class Pyramid:
             sums=device.zeros(u32, slots * layers * 2 * kernel.LAYER_SUMS),
             estimates=device.empty(kernel.Estimate, slots * layers),
             cell_pixels=width,
-            sharp_threshold=kernel.SHARP_THRESHOLD if shot.preset.deterministic else PHOTON_THRESHOLD,
         )
 
     def _filter(self, pyramid: kernel.LightPyramid) -> bool:

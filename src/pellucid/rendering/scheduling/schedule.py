@@ -11,6 +11,7 @@ from pellucid.backends.device import Device, Memory
 from pellucid.dsl.language import Vec3
 from pellucid.kernel.features import LIT
 from pellucid.kernel.integrator.camera import CameraJob
+from pellucid.kernel.math.functions import FAR
 from pellucid.rendering.exposure import view_gain
 from pellucid.rendering.scheduling.denoise import denoise, limit_to_noise
 from pellucid.rendering.scheduling.film import Film, Guides
@@ -96,7 +97,7 @@ class Schedule:
         if shot.denoises:
             del film  # With the next lines, this makes room for the denoiser.
             self._film, self._job = None, self._job.changed(tasks=0, samples=0, guides=0)
-            self._job.trace = self._job.trace.changed(cache=0, pyramid=0, photons=0)
+            self._job.trace = self._job.trace.changed(cache=0, pyramid=0, photons=0, coarse_photons=0)
             color = self._denoised(shot, color, guides, exposure)
         color = history.blended(shot, self._job, color, stats) if history else color
         return Picture(color, alpha, cast(Memory, self._job.trace.rays), samples)
@@ -121,11 +122,12 @@ class Schedule:
             if is_adaptive or (shot.packed.casters() and not stored.has_guide(kept)):
                 found = survey(launcher)
                 # Noise is judged as this view would be shown, whichever view the display's exposure came from.
-                points, gain = found.points, view_gain(found.levels * shot.exposure, found.weights, shot.open_level)
+                points, gain = found.points, view_gain(shot.lighting, found.levels, found.weights)
+        self._job.trace.policy.indirect_clamp = min(shot.preset.indirect_clamp / (shot.exposure * gain), FAR)
         film.clear(shot.exposure * gain, self._job.trace.seed, shot.denoises)
-        stored.prepare(launcher, self._job.trace, points, kept)
+        stored.prepare(launcher, self._job.trace, points, gain, kept, history.number if history else 0)
         for number, count in enumerate(self._rounds(launcher, film, stored.largest_round)):
-            stored.before_round(count, number, history.number if history else 0)
+            stored.before_round(count, number)
             yield count
 
     def _rounds(self, launcher: Launcher, film: Film, most: int | None) -> Iterator[int]:

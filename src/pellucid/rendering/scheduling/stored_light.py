@@ -1,6 +1,7 @@
 """Decides what light a shot stores before its samples, and with how many probes and photons."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,26 +16,30 @@ from pellucid.kernel.integrator.state import TraceJob
 from pellucid.rendering.scheduling.grids import empty_grid
 from pellucid.rendering.scheduling.launcher import Launcher
 from pellucid.rendering.scheduling.photon_guide import PhotonGuide
-from pellucid.rendering.scheduling.photons import Photons
+from pellucid.rendering.scheduling.photons import PHOTON_ROUND, Photons
 from pellucid.rendering.scheduling.pyramid import Pyramid, cell_pixels
 
 FRAMES_IN_MOTION, FRAMES_AT_REST = 12, 32  # About how many frames' probes a pyramid with a history holds.
-LARGEST_ROUND = 1 << 20  # Probes.
 
-# A deterministic tree's pyramid.
-PROBES_PER_CELL, LEAST_PROBES = 24, 1 << 15
+# The pyramid's probes.
+LEAST_PROBES, LARGEST_ROUND = 1 << 15, 1 << 20  # However small the picture; and in one launch.
+GATHERING_PROBES = 0.1  # For each sample, unless the tree is deterministic.
+PROBES_PER_CELL, FEWEST_PER_CELL = 24, 5  # The second is for cells that photons have made smaller.
 
 # Photons. Fewer are sent where the pilots show that they would leave less error than CALM, at one sample a pixel.
 LEAST_PHOTONS, FEWEST_PHOTONS = 1 << 19, 1 << 14  # However small the picture; however calm.
 CALM = 4e-6
-PHOTONS_PER_CELL, READERS_PER_CELL = 12, 24
-PYRAMID_PROBES = 0.1
-FEWEST_READERS = 5
-PHOTON_CELL = 1.0
+USUAL_VARIANCE = 0.008  # For one photon a pixel. The preset's count is scaled by the root of a view's over this.
+LEAST_EFFORT, MOST_EFFORT = 0.5, 3.0
+PHOTONS_PER_CELL = 12
 STRATIFIED = 0.5  # Stratified photons have about this share of the variance of independent ones.
+COARSE_SHARE, MOST_COARSE = 0.2, 1 << 17  # How many more go into the coarse map, for indirect rays.
+COARSE_CELL = 3.0  # Times FIRST_PHOTON_CELL.
+
+# Progressive photon mapping.
 PROGRESSIVE_ROUND = 1 << 18  # Samples that share a round of photons.
 LEAST_ROUNDS = 8  # Their cells are shifted apart, so that none shows.
-FIRST_PHOTON_CELL = 3.0  # Pixels across, in the first such round.
+FIRST_PHOTON_CELL = 3.0  # Pixels across, in the first round.
 PHOTON_SHRINKING = 1 / 6  # The power of the round by which they shrink: an alpha of 2/3 in Knaus and Zwicker (2011).
 
 # The irradiance cache. It is not worth fewer probes.
@@ -42,87 +47,117 @@ LEAST_CACHE_PROBES, MOST_CACHE_PROBES = 1 << 14, 1 << 19
 CELL_ANGLE_OF_ONE_PROBE = 32.0  # Cells narrow as the root of the probes.
 
 
+class Sources(NamedTuple):
+    """A view's photons: those for the camera's tree, those for indirect rays, and `PhotonGuide.variance`."""
+
+    fine: Photons
+    coarse: Photons
+    variance: float
+
+
 class StoredLight:
     """The light that a frame stores, and that the next may start from."""
 
     def __init__(self, device: Device) -> None:
         self._pyramid = Pyramid(device)
-        self._photons: Photons | None = None
+        self._sources: Sources | None = None
 
     def has_guide(self, kept: float | None) -> bool:
         """Whether the last frame's photon guide still holds."""
-        return kept == 1 and self._photons is not None
+        return kept == 1 and self._sources is not None
 
     def prepare(
-        self, launcher: Launcher, job: TraceJob, points: NDArray[np.float32] | None, kept: float | None
+        self,
+        launcher: Launcher,
+        job: TraceJob,
+        points: NDArray[np.float32] | None,
+        gain: float,
+        kept: float | None,
+        frame: int,
     ) -> None:
-        """Fills the job's pyramid and cache. `points` are the survey's. See `Pyramid.fill` for `kept`."""
+        """Gives the job its stored light. `points` and `gain` are the survey's, and `frame` counts those of a history.
+
+        See `Pyramid.fill` for `kept`.
+        """
         shot = launcher.shot
-        self._launcher, self._job, self._progressive_photons = launcher, job, 0.0
+        self._launcher, self._job, self._frame, self._progressive_photons = launcher, job, frame, 0.0
         samples = shot.samples * math.prod(shot.size)
         frames = 1 if kept is None else FRAMES_AT_REST if kept == 1 else FRAMES_IN_MOTION
-        if not self.has_guide(kept):
-            self._photons = None
+        self._sources = self._sources if self.has_guide(kept) else None
         if not shot.packed.features & LIT:
             return
         if shot.preset.deterministic:
             probes = max(shot.preset.probes * samples, LEAST_PROBES / frames)
             self._fill_pyramid(cell_pixels(shot, probes * frames / PROBES_PER_CELL), probes, 0, kept)
             return
-        cache_probes = min(shot.preset.probes * samples, MOST_CACHE_PROBES * shot.device.scale)
-        photons = 0.0
-        if casters := shot.packed.casters():
-            if self._photons is None:
-                assert points is not None
-                self._photons = Photons(PhotonGuide(launcher, job, casters, points, shot.cell_size(FIRST_PHOTON_CELL)))
-            needed = max(self._photons.guide.variance * shot.samples / CALM, FEWEST_PHOTONS / frames)
-            photons = min(max(shot.preset.photons * samples, LEAST_PHOTONS / frames), needed)
-        if cache_probes >= LEAST_CACHE_PROBES:
-            self._fill_cache(cache_probes)
+        photons = self._aim_photons(points, gain, frames)
         if not shot.preset.filters_photons:
             self._progressive_photons = photons / samples
-            launcher.total += photons
-        elif photons or job.policy.is_undenoised or shot.packed.parts.table["casts_caustics"].any():
-            probes = max(PYRAMID_PROBES * (1 + job.policy.is_undenoised) * samples, LEAST_PROBES / frames)
-            width = cell_pixels(shot, max(probes / READERS_PER_CELL, photons / PHOTONS_PER_CELL) * frames)
-            probes = max(probes, FEWEST_READERS * math.prod(shot.size) / width**2 / frames)
+            launcher.total += photons * (1 + COARSE_SHARE)
+            return
+        if self._sources:
+            count = min(max(COARSE_SHARE * photons, FEWEST_PHOTONS), MOST_COARSE)
+            launcher.total += count
+            cells = shot.cell_size(COARSE_CELL * FIRST_PHOTON_CELL)
+            job.coarse_photons = self._sources.coarse.shoot(launcher, job, cells, round(count), frame)
+        if (cache_probes := min(shot.preset.probes * samples, MOST_CACHE_PROBES)) >= LEAST_CACHE_PROBES:
+            self._fill_cache(cache_probes)
+        if photons or job.policy.is_undenoised or shot.packed.parts.table["casts_caustics"].any():
+            probes = max(GATHERING_PROBES * (1 + job.policy.is_undenoised) * samples, LEAST_PROBES / frames)
+            width = cell_pixels(shot, max(probes / PROBES_PER_CELL, photons / PHOTONS_PER_CELL) * frames)
+            probes = max(probes, FEWEST_PER_CELL * math.prod(shot.size) / width**2 / frames)
             self._fill_pyramid(width, probes, photons, kept)
 
     @property
     def largest_round(self) -> int | None:
         """How many samples a pixel may get from one round of photons, if they read those directly."""
         shot = self._launcher.shot
-        if not (self._photons and self._progressive_photons):
+        if not self._progressive_photons:
             return None
-        samples = min(PROGRESSIVE_ROUND * shot.device.scale, self._photons.largest_round / self._progressive_photons)
+        samples = min(PROGRESSIVE_ROUND * shot.device.scale, PHOTON_ROUND / self._progressive_photons)
         return math.ceil(min(samples / math.prod(shot.size), shot.samples / LEAST_ROUNDS))
 
-    def before_round(self, count: int, number: int, frame: int) -> None:
+    def before_round(self, count: int, number: int) -> None:
         """With no pyramid to gather photons in, each round of so many samples reads photons of its own."""
-        if self._photons and self._progressive_photons:
-            cells = self._launcher.shot.cell_size(FIRST_PHOTON_CELL * (number + 1) ** -PHOTON_SHRINKING)
-            photons = min(math.ceil(count * self._progressive_photons), self._photons.largest_round)
-            self._photons.shoot(self._launcher, self._job, cells, photons, number + frame)
+        if self._sources and self._progressive_photons:
+            launcher, job, width = self._launcher, self._job, FIRST_PHOTON_CELL * (number + 1) ** -PHOTON_SHRINKING
+            photons, number = min(math.ceil(count * self._progressive_photons), PHOTON_ROUND), number + self._frame
+            job.photons = job.coarse_photons = PhotonMap()  # Frees the last round's memory first.
+            job.photons = self._sources.fine.shoot(launcher, job, launcher.shot.cell_size(width), photons, number)
+            cells, photons = launcher.shot.cell_size(COARSE_CELL * width), math.ceil(COARSE_SHARE * photons)
+            job.coarse_photons = self._sources.coarse.shoot(launcher, job, cells, photons, number)
+
+    def _aim_photons(self, points: NDArray[np.float32] | None, gain: float, frames: int) -> float:
+        """Returns how many the shot needs."""
+        launcher, shot = self._launcher, self._launcher.shot
+        if not (casters := shot.packed.casters()):
+            return 0
+        if self._sources is None:
+            assert points is not None
+            guide = PhotonGuide(launcher, casters, points, shot.cell_size(FIRST_PHOTON_CELL))
+            self._sources = Sources(
+                Photons(guide.job, guide.deposits), Photons(guide.broad_job, guide.deposits), guide.variance
+            )
+        pixels, variance = math.prod(shot.size), self._sources.variance * gain**2
+        effort = min(max(math.sqrt(variance / pixels / USUAL_VARIANCE), LEAST_EFFORT), MOST_EFFORT)
+        budget = max(effort * shot.preset.photons * shot.samples * pixels, LEAST_PHOTONS / frames)
+        return min(budget, max(variance * shot.samples / CALM, FEWEST_PHOTONS / frames))
 
     def _fill_pyramid(self, width: float, probes: float, photons: float, kept: float | None) -> None:
         launcher, job, pyramid, shot = self._launcher, self._job, self._pyramid, self._launcher.shot
-        source = self._photons if photons else None
-        rounds = math.ceil(
-            max(probes / (LARGEST_ROUND * shot.device.scale), photons / source.largest_round if source else 0)
-        )
+        source = self._sources.fine if self._sources else None
+        rounds = math.ceil(max(probes / LARGEST_ROUND, photons / PHOTON_ROUND) / shot.device.scale)
         launcher.total += probes + photons
 
         def probe() -> None:
             job.pyramid.has_photons = bool(source)
             for number in range(pyramid.rounds, pyramid.rounds + rounds):
                 if source:
-                    source.shoot(launcher, job, shot.cell_size(width * PHOTON_CELL), round(photons / rounds), number)
-                    job.photons.readers = (
-                        STRATIFIED * probes / rounds * (width * PHOTON_CELL) ** 2 / math.prod(shot.size)
-                    )
+                    job.photons = source.shoot(launcher, job, shot.cell_size(width), round(photons / rounds), number)
+                    job.photons.readers = STRATIFIED * probes / rounds * width**2 / math.prod(shot.size)
                 launcher.probes(ProbeJob(job, purpose=FOR_PYRAMID), probes / rounds, number)
+                job.photons = PhotonMap()
             pyramid.rounds += rounds
-            job.photons = PhotonMap()
 
         pyramid.fill(shot, job, width, kept, probe)
 
@@ -133,4 +168,5 @@ class StoredLight:
         )  # A probe opens one cell at most.
         sums = device.zeros(u32, (grid.mask + 1) * CACHE_WORDS)
         self._job.cache = IrradianceCache(grid, sums, CELL_ANGLE_OF_ONE_PROBE / math.sqrt(probes))
-        launcher.probes(ProbeJob(self._job, purpose=FOR_CACHE), probes)
+        launcher.total += probes
+        launcher.probes(ProbeJob(self._job, purpose=FOR_CACHE), probes, self._frame)

@@ -29,8 +29,8 @@ class Survey(NamedTuple):
 
 def survey(launcher: Launcher) -> Survey:
     """It does not depend on the seed, the samples or the size in pixels. Straight shadows stand in for photons."""
-    job, count = launcher.shot.trace_job(), launcher.probe_count(SURVEY_PROBES)
-    policy = job.policy.changed(straight_shadows=True, sharpness=0, least_fringe=FAR, indirect_clamp=FAR)
+    job, count = launcher.shot.scouting_job(), launcher.probe_count(SURVEY_PROBES)
+    policy = job.policy.changed(straight_shadows=True, sharpness=0, indirect_clamp=FAR)
     memory = launcher.device.zeros(Reading, count)
     launcher.total += count
     launcher.probes(ProbeJob(job.changed(policy=policy, seed=0), memory, FOR_SURVEY), SURVEY_PROBES)
