@@ -20,7 +20,7 @@ from pellucid.rendering.packing.world import PackedWorld
 from pellucid.rendering.presets import Preset
 from pellucid.rendering.settings import Settings
 
-SCOUTING_DEPTH = 40
+SCOUTING_DEPTH, SCOUTING_RAYS = 40, 128
 FOLLOW_RULES = {"all": FOLLOW_ALL, "first": FOLLOW_FIRST, "refracted": FOLLOW_REFRACTED}
 
 
@@ -115,7 +115,7 @@ class Shot:
         They end early, since a GPU would wait for the longest.
         """
         job = self.trace_job()
-        return job.changed(policy=job.policy.changed(max_depth=SCOUTING_DEPTH, guided_rays=0))
+        return job.changed(policy=job.policy.changed(max_depth=SCOUTING_DEPTH, guided_rays=SCOUTING_RAYS))
 
     def camera_job(self) -> CameraJob:
         """The same for camera samples, without a film."""

@@ -6,6 +6,8 @@ Sums are integers, so that they do not depend on the order in which threads add 
 32-bit words, since many GPUs have no 64-bit atomics.
 """
 
+from math import sqrt
+
 from pellucid.dsl.intrinsics import atomic_add, compare_and_swap, float_from, floor, lane
 from pellucid.dsl.language import Buffer, Record, Vec3, u32
 from pellucid.kernel.math.functions import clamp, length, log2
@@ -63,6 +65,11 @@ def size_of(level: int) -> float:
 
 def wanted_size(cells: CellSize, point: Vec3) -> float:
     return cells.width + cells.spread * length(point - cells.eye)
+
+
+def widening_at(cosine: float) -> float:
+    """How much wider a cell must be, to cover as many pixels when it is seen at this slant."""
+    return 1.0 / sqrt(max(cosine, 0.05))
 
 
 def level_of(size: float) -> int:

@@ -1,4 +1,4 @@
-"""Where one round of photons has landed. Its cells are as wide as a few pixels, and move from round to round."""
+"""Where one round of photons has landed. Its cells are as wide as a few pixels."""
 
 from math import pi
 
@@ -27,8 +27,9 @@ from pellucid.kernel.cache.hash_grid import (
     summed_squares,
     wanted_size,
     whole,
+    widening_at,
 )
-from pellucid.kernel.math.functions import average
+from pellucid.kernel.math.functions import TINY, average, length
 
 PHOTON_WORDS = 8  # For each cell: the sums of red, green, blue and their mean square.
 SHARED_COSINE = 0.45  # A photon counts along every axis that a neighbour on a curved surface may face most.
@@ -41,7 +42,7 @@ class PhotonMap(Record):
     shift_u: float  # In cells.
     shift_v: float
     count: int  # Photons in a round. 0 if there are none.
-    readers: float  # How many probes of a round read each cell, and so share its noise.
+    readers: float  # How many probes of a round read a cell of the wanted width, and so share its noise.
 
 
 def shifted_patch(photons: PhotonMap, point: Vec3, normal: Vec3, axis: int, level: int) -> Patch:
@@ -50,24 +51,37 @@ def shifted_patch(photons: PhotonMap, point: Vec3, normal: Vec3, axis: int, leve
     return patch
 
 
+def cell_width(cells: CellSize, point: Vec3, axis: int) -> tuple[float, float]:
+    """How wide a cell across this axis should be, and by what factor that may change from one cell to the next.
+
+    Cells that the eye sees at a slant are wider, so that each has about as many pixels.
+    """
+    offset = point - cells.eye
+    cosine = abs(lane(offset, axis)) / max(length(offset), TINY) if cells.spread > 0.0 else 1.0
+    widening = widening_at(cosine)
+    return wanted_size(cells, point) * widening, 1.0 + 3.0 * cells.spread * widening * widening * widening
+
+
 def deposit(photons: PhotonMap, point: Vec3, normal: Vec3, flux: Vec3) -> None:
-    # Near the distance at which the level changes, cells of both levels need the photon.
-    size = wanted_size(photons.cells, point)
-    margin = 1.0 + 3.0 * photons.cells.spread
-    for level in range(level_of(size / margin), level_of(size * margin) + 1):
-        for axis in range(3):
-            if abs(lane(normal, axis)) > SHARED_COSINE:
+    for axis in range(3):
+        if abs(lane(normal, axis)) > SHARED_COSINE:
+            width, margin = cell_width(photons.cells, point, axis)
+            # Near where the level changes, cells of both levels need the photon.
+            for level in range(level_of(width / margin), level_of(width * margin) + 1):
                 slot, _ = insert(photons.grid, key_at(shifted_patch(photons, point, normal, axis, level), level))
                 if slot != MISSING:
-                    light = flux / (pi * cell_area(normal, axis, level))
-                    sums = advance(photons.sums, slot * PHOTON_WORDS)
+                    light, sums = (
+                        flux / (pi * cell_area(normal, axis, level)),
+                        advance(photons.sums, slot * PHOTON_WORDS),
+                    )
                     add_light(photons.grid, sums, light)
                     add_square(photons.grid, sums, SQUARES, average(light * light))
 
 
 def photon_light(photons: PhotonMap, point: Vec3, normal: Vec3) -> tuple[Vec3, float]:
-    """The radiance that this round's photons give a white surface, and its variance."""
-    level = level_of(wanted_size(photons.cells, point))
+    """The irradiance over π that this round's photons give, and its variance, times the probes that share it."""
+    width, _ = cell_width(photons.cells, point, main_axis(normal))
+    level = level_of(width)
     patch = shifted_patch(photons, point, normal, main_axis(normal), level)
     column, row = column_of(patch, level)
     nearer = whole(depth_in(patch, level, column, row) - 0.5)
@@ -80,4 +94,4 @@ def photon_light(photons: PhotonMap, point: Vec3, normal: Vec3) -> tuple[Vec3, f
                 total + summed_light(photons.grid, sums),
                 variance + summed_squares(photons.grid, sums, SQUARES),
             )
-    return total, variance
+    return total, variance * (1.0 + photons.readers * (size_of(level) / width) * (size_of(level) / width))

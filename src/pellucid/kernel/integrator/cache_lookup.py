@@ -1,10 +1,8 @@
 """Reads the stored light at a diffuse surface."""
 
-from math import sqrt
-
 from pellucid.dsl.intrinsics import assign, maximum, minimum, uses
 from pellucid.dsl.language import Vec3
-from pellucid.kernel.cache.hash_grid import Key, Patch, key_at, level_of, main_axis, patch_at, size_of
+from pellucid.kernel.cache.hash_grid import Key, Patch, key_at, level_of, main_axis, patch_at, size_of, widening_at
 from pellucid.kernel.cache.irradiance_cache import cached_irradiance
 from pellucid.kernel.cache.light_pyramid import Blend, filtered_light
 from pellucid.kernel.cache.photon_map import photon_light
@@ -32,9 +30,9 @@ def untraced_gloss(bsdf: Bsdf) -> Vec3:
 
 def place_in_pyramid(job: TraceJob, state: PathState, ray: Ray, surface: Surface) -> tuple[Patch, int]:
     """The level follows the ray's footprint."""
-    view, slant = job.views[state.view], sqrt(max(-dot(ray.direction, surface.normal), 0.02))
+    view, widening = job.views[state.view], widening_at(-dot(ray.direction, surface.normal))
     direct = view.width + view.spread * (view.near + length(surface.point - view.eye))
-    size = clamp(abs(ray.width + ray.spread * surface.distance) / slant, direct, WIDEST_CELL * direct)
+    size = clamp(abs(ray.width + ray.spread * surface.distance) * widening, direct, WIDEST_CELL * direct)
     patch = patch_at(
         surface.point, surface.normal, main_axis(surface.normal), surface.is_flat and not uses(DETERMINISTIC)
     )

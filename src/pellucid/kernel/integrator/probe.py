@@ -37,7 +37,7 @@ from pellucid.kernel.integrator.trace import stops_here, trace
 from pellucid.kernel.integrator.volume import radiance_scale
 from pellucid.kernel.light.records import SHARP
 from pellucid.kernel.material.bsdf import Bsdf, diffuse_albedo, make_white
-from pellucid.kernel.math.functions import TINY, average, is_finite
+from pellucid.kernel.math.functions import TINY, average, dot, is_finite, mix, normalized
 from pellucid.kernel.math.sampler import Sampler, choose, sample_2d
 
 TILE_SIDE = 16  # Probes. `even_bits` counts this far.
@@ -63,6 +63,7 @@ class ProbeJob(Record):
     first_index: u32
     tiles_across: int  # A launch is a grid of square tiles that covers the picture.
     tiles_down: int
+    margin: float  # How far that grid reaches beyond the picture, as a share of its shorter side.
 
 
 class ProbePath(Record):
@@ -72,6 +73,7 @@ class ProbePath(Record):
     indirect: Vec3
     near: float  # A hit of its diffuse ray within this distance is near. It is 0 once that ray has been traced.
     demodulator: Vec3  # What its light is divided by.
+    crowding: float  # Probes a steradian, over those at the picture's centre.
     has_landed: bool
     has_near_hit: bool
 
@@ -89,10 +91,13 @@ def start(job: ProbeJob, path: ProbePath, stack: Buffer[Ray]) -> None:
     state.sampler = Sampler(shared.seed ^ PROBE_SEED + u32(job.purpose), job.first_index + u32(state.item))
     path.slot, path.near, path.has_landed, path.has_near_hit = MISSING, 0.0, False, False
     x, y = sample_2d(state.sampler, PIXEL)
-    x = (tile % job.tiles_across + (even_bits(state.item) + x) / TILE_SIDE) * (shared.width / job.tiles_across)
+    x = (tile % job.tiles_across + (even_bits(state.item) + x) / TILE_SIDE) / job.tiles_across
     y = (tile // job.tiles_across + (even_bits(state.item >> 1) + y) / TILE_SIDE) * (shared.view_count / job.tiles_down)
-    state.view = min(int(y), shared.view_count - 1)
-    cast_camera_ray(shared, state, stack, x, (y - state.view) * shared.height)
+    state.view, margin = min(int(y), shared.view_count - 1), job.margin * min(shared.width, shared.height)
+    x, y = mix(-margin, shared.width + margin, x), mix(-margin, shared.height + margin, y - state.view)
+    cast_camera_ray(shared, state, stack, x, y)
+    cosine = dot(stack[0].direction, normalized(shared.views[state.view].forward))
+    path.crowding = 1.0 / (cosine * cosine * cosine)
 
 
 def even_bits(x: int) -> int:
@@ -201,6 +206,6 @@ def land_in_pyramid(job: TraceJob, path: ProbePath, ray: Ray, surface: Surface, 
     elif slot != MISSING and job.pyramid.has_photons:
         light, variance = photon_light(job.photons, surface.point, surface.normal)
         add_sample(job.pyramid, slot, SHARP_LAYER, light)
-        add_photon_noise(job.pyramid, slot, variance * (1.0 + job.photons.readers))
+        add_photon_noise(job.pyramid, slot, variance * path.crowding)
     path.slot, path.near = slot if gathers else MISSING, NEAR_CELLS * size_of(level)
     return SOFT_SAMPLES | DIFFUSE_RAY if gathers else 0

@@ -13,6 +13,7 @@ from pellucid.kernel.math.functions import FAR
 from pellucid.rendering.shot import Shot
 
 RENDERING = "Rendering"
+MARGIN = 0.04  # The filter needs to know the photons just outside the picture, or it blurs those at its border.
 
 
 class Launcher:
@@ -44,7 +45,13 @@ class Launcher:
         count = across * down * TILE_SIDE**2
         trace = _single_paths(job.trace)
         trace.policy.least_fringe = FAR  # A probe lands once, so it cannot split into colours.
-        job = job.changed(trace=trace, first_index=number * count % 2**32, tiles_across=across, tiles_down=down)
+        job = job.changed(
+            trace=trace,
+            first_index=number * count % 2**32,
+            tiles_across=across,
+            tiles_down=down,
+            margin=0 if self.shot.preset.deterministic else MARGIN,
+        )
         self._launch(trace_probes, job, count, self.shot.features | INDIRECT_RAYS)
 
     def probe_count(self, wanted: float) -> int:

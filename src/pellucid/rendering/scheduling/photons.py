@@ -8,7 +8,7 @@ from pellucid.kernel.integrator.state import TraceJob
 from pellucid.rendering.scheduling.grids import cells_in, empty_grid, even_shift
 from pellucid.rendering.scheduling.launcher import Launcher
 
-PHOTON_ROUND = 1 << 19  # At most. It bounds the table's memory.
+PHOTON_ROUND = 1 << 20  # At most. It bounds the table's memory.
 HEADROOM = 1.3
 
 
@@ -18,13 +18,15 @@ class Photons:
     def __init__(self, aim: PhotonJob, cells_per_photon: float) -> None:
         self._aim, self._cells_per_photon = aim, cells_per_photon
 
-    def shoot(self, launcher: Launcher, job: TraceJob, cells: CellSize, count: int, number: int) -> PhotonMap:
-        """The photon map of round `number`."""
+    def shoot(
+        self, launcher: Launcher, job: TraceJob, cells: CellSize, count: int, number: int, shifts: bool = True
+    ) -> PhotonMap:
+        """The photon map of round `number`. With `shifts`, each round has its cells in other places."""
         room = HEADROOM * self._cells_per_photon * count
         while True:
             grid = empty_grid(launcher.device, room, launcher.shot.exposure)
             sums = launcher.device.zeros(u32, (grid.mask + 1) * PHOTON_WORDS)
-            photons = PhotonMap(grid, cells, sums, *even_shift(number), count)
+            photons = PhotonMap(grid, cells, sums, *even_shift(number) if shifts else (0, 0), count)
             launcher.photons(
                 self._aim.changed(trace=job.changed(photons=photons), first_index=number * count % 2**31), count
             )

@@ -26,7 +26,7 @@ EVEN_SAMPLES, EVEN_SHARE = 2, 1 / 8  # Every pixel gets at least these. Noise ca
 STAGE_SHARES = (0.5, 1.0)  # Of the samples that are left, for each stage that places them where they help most.
 # If the user names no count, a picture stops short of the preset's at about this many rays a pixel, which holds
 # its time steady whatever the scene. The first stage may find its samples far costlier than the even ones were.
-RAY_BUDGET, LEAST_RAY_BUDGET, BUDGET_SHARES = 130, 1 << 23, (0.12, 1.0)
+RAY_BUDGET, LEAST_RAY_BUDGET, BUDGET_SHARES = 150, 1 << 23, (0.12, 1.0)
 
 
 class Picture(NamedTuple):

@@ -28,11 +28,12 @@ PROBES_PER_CELL, FEWEST_PER_CELL = 24, 5  # The second is for cells that photons
 
 # Photons. Fewer are sent where the pilots show that they would leave less error than CALM, at one sample a pixel.
 LEAST_PHOTONS, FEWEST_PHOTONS = 1 << 19, 1 << 14  # However small the picture; however calm.
+SAMPLES_FOR_LEAST = 24  # With fewer samples, the first falls as their root.
+DENOISED_EFFORT = 1.8  # The denoiser removes the samples' noise, but not that of the photons.
 CALM = 4e-6
-USUAL_VARIANCE = 0.008  # For one photon a pixel. The preset's count is scaled by the root of a view's over this.
-LEAST_EFFORT, MOST_EFFORT = 0.5, 3.0
+USUAL_VARIANCE = 0.006  # For one photon a pixel. The preset's count is scaled by the root of a view's over this.
+LEAST_EFFORT, MOST_EFFORT = 0.3, 2.0
 PHOTONS_PER_CELL = 12
-STRATIFIED = 0.5  # Stratified photons have about this share of the variance of independent ones.
 COARSE_SHARE, MOST_COARSE = 0.2, 1 << 17  # How many more go into the coarse map, for indirect rays.
 COARSE_CELL = 3.0  # Times FIRST_PHOTON_CELL.
 
@@ -140,7 +141,9 @@ class StoredLight:
             )
         pixels, variance = math.prod(shot.size), self._sources.variance * gain**2
         effort = min(max(math.sqrt(variance / pixels / USUAL_VARIANCE), LEAST_EFFORT), MOST_EFFORT)
-        budget = max(effort * shot.preset.photons * shot.samples * pixels, LEAST_PHOTONS / frames)
+        effort *= DENOISED_EFFORT if shot.denoises else 1
+        least = LEAST_PHOTONS * math.sqrt(min(shot.samples * frames / SAMPLES_FOR_LEAST, 1)) / frames
+        budget = max(effort * shot.preset.photons * shot.samples * pixels, least)
         return min(budget, max(variance * shot.samples / CALM, FEWEST_PHOTONS / frames))
 
     def _fill_pyramid(self, width: float, probes: float, photons: float, kept: float | None) -> None:
@@ -152,9 +155,11 @@ class StoredLight:
         def probe() -> None:
             job.pyramid.has_photons = bool(source)
             for number in range(pyramid.rounds, pyramid.rounds + rounds):
-                if source:
-                    job.photons = source.shoot(launcher, job, shot.cell_size(width), round(photons / rounds), number)
-                    job.photons.readers = STRATIFIED * probes / rounds * width**2 / math.prod(shot.size)
+                if source:  # Its cells are the pyramid's own, so that one probe reads all of a cell's photons.
+                    job.photons = source.shoot(
+                        launcher, job, shot.cell_size(width), round(photons / rounds), number, shifts=False
+                    )
+                    job.photons.readers = probes / rounds * width**2 / math.prod(shot.size)
                 launcher.probes(ProbeJob(job, purpose=FOR_PYRAMID), probes / rounds, number)
                 job.photons = PhotonMap()
             pyramid.rounds += rounds
