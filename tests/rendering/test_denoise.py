@@ -1,10 +1,16 @@
 """The denoiser."""
 
+import ctypes
 import math
+import platform
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from pellucid import DeviceError
+from pellucid.backends.cpu.device import Cpu
 from pellucid.dsl.language import Vec3
 from pellucid.rendering.scheduling.denoise import denoise
 
@@ -44,3 +50,12 @@ def test_each_view_is_cleaned_as_it_would_be_alone(backend, stripes):
     views = stripes[0], [each[:, ::-1] * scale for each, scale in zip(stripes[0], (0.01, 1, 1), strict=True)]
     together = cleaned(backend, [np.stack(pair) for pair in zip(*views, strict=True)])
     np.testing.assert_array_equal(together, [cleaned(backend, each) for each in views])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only the wheel for Linux needs SVE")
+def test_an_arm_processor_without_sve_gets_an_error_in_place_of_a_crash(stripes, monkeypatch):
+    processor, neoverse_n1 = Cpu(), 0x10119FFF
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    monkeypatch.setattr(ctypes, "CDLL", lambda name: SimpleNamespace(getauxval=lambda kind: neoverse_n1))
+    with pytest.raises(DeviceError, match="SVE: turn denoise off"):
+        cleaned(processor, stripes[0])

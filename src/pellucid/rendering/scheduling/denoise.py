@@ -1,6 +1,9 @@
 """Denoising, by Intel Open Image Denoise, on the device that has the picture."""
 
+import ctypes
 import math
+import platform
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from typing import Any
@@ -15,6 +18,7 @@ from pellucid.kernel.film import denoise_guides
 # Larger pictures are filtered in tiles, which also keeps the wait for a Ctrl-C short.
 WORKING_MEMORY_MB = 256
 MARGIN = 12  # Pixels. The network takes what lies outside its image as black, which shows along the border.
+AT_HWCAP, HWCAP_SVE = 16, 1 << 22  # From Linux's headers.
 
 Shape = tuple[int, int, int]  # Views, height and width.
 
@@ -78,6 +82,8 @@ def _filter(network: Any, images: dict[str, Any]) -> None:
 
 def _filter_on_host(oidn: Any, images: dict[str, Any], threads: int | None) -> None:
     """Python handles Ctrl-C on the calling thread only, so that one waits while another filters."""
+    if _lacks_sve():
+        raise DeviceError("on Linux for Arm the denoiser needs a processor with SVE: turn denoise off")
     processor, abandoned = oidn.Device(oidn.DeviceType.CPU), Event()
     processor.num_threads = thread_count(threads)
     network = processor.new_filter("RT")
@@ -89,6 +95,13 @@ def _filter_on_host(oidn: Any, images: dict[str, Any], threads: int | None) -> N
                 worker.submit(_filter, network, {name: each[view] for name, each in images.items()}).result()
         finally:
             abandoned.set()
+
+
+def _lacks_sve() -> bool:
+    """The denoiser's wheel for Linux on Arm uses SVE without asking, and an illegal instruction ends the process."""
+    if sys.platform != "linux" or platform.machine() != "aarch64":
+        return False
+    return not ctypes.CDLL(None).getauxval(ctypes.c_ulong(AT_HWCAP)) & HWCAP_SVE
 
 
 def limit_to_noise(device: Device, shape: Shape, color: Memory, smooth: Memory, noise: Memory, exposure: float) -> None:
