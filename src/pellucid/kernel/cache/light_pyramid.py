@@ -45,8 +45,8 @@ LEVEL_BIAS = 128
 # A cell may have missed the rare bright samples, so it is taken to have at least this share of the noise above it.
 INHERITED, INHERITED_IF_SMOOTH = 0.1, 0.6
 # Differences count as noise up to this many times the variance. The eye finds a false blotch far sooner than a
-# lost nuance, so these are well above the 1 that would minimise the error.
-SHARP_THRESHOLD, SMOOTH_THRESHOLD, PHOTON_THRESHOLD = 2.2, 2.6, 1.5
+# lost nuance, so those of probes are well above the 1 that would minimise the error. Caustics have real edges.
+SHARP_THRESHOLD, SMOOTH_THRESHOLD, PHOTON_THRESHOLD = 2.2, 2.6, 1.0
 STRUCTURE = 0.2  # The share of a caustic's own variation that counts as noise, since probes sample it unevenly.
 FEW = 6.0  # Samples, which tell nothing of their own variance.
 NEAR_SHARE, AGREEMENT = 0.02, 0.1  # An open cell has no more near hits, and its light is this near its samples' mean.

@@ -50,6 +50,18 @@ def reframe(job: FrameJob, work: Work) -> None:
         job.target[index] = job.source[(row // job.height * job.source_height + y) * job.source_width + x]
 
 
+def average_blocks(job: FrameJob, work: Work) -> None:
+    """Shrinks each view to the target's size."""
+    for index in work:
+        x, y, view = index % job.width, index // job.width % job.height, index // (job.width * job.height)
+        left, right = x * job.source_width // job.width, (x + 1) * job.source_width // job.width
+        top, bottom, total = y * job.source_height // job.height, (y + 1) * job.source_height // job.height, Vec3(0.0)
+        for row in range(view * job.source_height + top, view * job.source_height + bottom):
+            for column in range(left, right):
+                total += job.source[row * job.source_width + column]
+        job.target[index] = total / ((right - left) * (bottom - top))
+
+
 def reflected(place: int, size: int) -> int:
     place = max(place, -place)
     return max(min(place, 2 * (size - 1) - place), 0)

@@ -5,8 +5,11 @@ import math
 import platform
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Event
 from typing import Any
+
+import numpy as np
 
 from pellucid.backends.cpu.device import thread_count
 from pellucid.backends.device import Device, Memory
@@ -18,6 +21,7 @@ from pellucid.kernel.film import denoise_guides
 # Larger pictures are filtered in tiles, which also keeps the wait for a Ctrl-C short.
 WORKING_MEMORY_MB = 256
 MARGIN = 12  # Pixels. The network takes what lies outside its image as black, which shows along the border.
+BLOCK, MIDDLE_GREY, DARKEST = 16, 0.18, 1e-6  # Pixels; and of the brightest block, below which one is left out.
 AT_HWCAP, HWCAP_SVE = 16, 1 << 22  # From Linux's headers.
 
 Shape = tuple[int, int, int]  # Views, height and width.
@@ -34,19 +38,38 @@ def denoise(device: Device, shape: Shape, color: Memory, albedo: Memory, normal:
         hint = "it needs the mitsuba-oidn package and, on Linux, libatomic; or turn denoise off"
         raise DeviceError(f"the denoiser cannot be loaded ({error}): {hint}") from None
 
+    scales = _input_scales(device, shape, color)
     given, shape = shape, (shape[0], shape[1] + 2 * MARGIN, shape[2] + 2 * MARGIN)
     inputs = {"color": color, "albedo": albedo, "normal": normal}
     memories = {name: _reframed(device, each, given, shape, MARGIN) for name, each in inputs.items()}
     output = memories["output"] = device.empty(Vec3, math.prod(shape))
     device.wait()
     try:
-        if not (device.kind == "cuda" and device.in_context(lambda: _filter_on_gpu(oidn, device, shape, memories))):
+        on_gpu = partial(_filter_on_gpu, oidn, device, shape, memories, scales)
+        if not (device.kind == "cuda" and device.in_context(on_gpu)):
             images = {name: each.read().reshape(*shape, 3) for name, each in memories.items()}
-            _filter_on_host(oidn, images, threads)
+            _filter_on_host(oidn, images, scales, threads)
             output.write(images["output"].reshape(-1, 3))
     except oidn.Error as error:
         raise DeviceError(f"denoising failed: {error}") from None
     return _reframed(device, output, shape, given, -MARGIN)
+
+
+def _input_scales(device: Device, shape: Shape, color: Memory) -> list[float]:
+    """For each view, what takes its geometric mean to grey. The denoiser's own sum depends on its threads' timing."""
+    views, height, width = shape
+    across, down = math.ceil(width / BLOCK), math.ceil(height / BLOCK)
+    blocks = device.empty(Vec3, views * across * down)
+    device.launch(
+        denoise_guides.average_blocks,
+        denoise_guides.FrameJob(color, blocks, width, height, across, down),
+        blocks.length,
+    )
+    levels = blocks.read().reshape(views, -1, 3).mean(axis=2, dtype=float)
+    return [
+        MIDDLE_GREY / math.exp(np.log(each[each > each.max() * DARKEST]).mean()) if each.max() > 0 else 1.0
+        for each in levels
+    ]
 
 
 def _reframed(device: Device, image: Memory, shape: Shape, wanted: Shape, margin: int) -> Memory:
@@ -56,7 +79,7 @@ def _reframed(device: Device, image: Memory, shape: Shape, wanted: Shape, margin
     return result
 
 
-def _filter_on_gpu(oidn: Any, device: Device, shape: Shape, memories: dict[str, Memory]) -> bool:
+def _filter_on_gpu(oidn: Any, device: Device, shape: Shape, memories: dict[str, Memory], scales: list[float]) -> bool:
     """False if the denoiser does not support the GPU, as with those before Turing."""
     try:
         network = oidn.Device.cuda(device.index).new_filter("RT")
@@ -64,7 +87,7 @@ def _filter_on_gpu(oidn: Any, device: Device, shape: Shape, memories: dict[str, 
         return False
     network.max_memory_mb = WORKING_MEMORY_MB * device.scale
     for view in range(shape[0]):
-        _filter(network, {name: _image(device, each, shape, view) for name, each in memories.items()})
+        _filter(network, {name: _image(device, each, shape, view) for name, each in memories.items()}, scales[view])
     return True
 
 
@@ -73,14 +96,14 @@ def _image(device: Device, memory: Memory, shape: Shape, view: int) -> DeviceArr
     return DeviceArray(device, memory, (height, width, 3), start=view * height * width * 3)
 
 
-def _filter(network: Any, images: dict[str, Any]) -> None:
+def _filter(network: Any, images: dict[str, Any], scale: float) -> None:
     for name, image in images.items():
         network.set_image(name, image)
-    network.hdr = True
+    network.hdr, network.input_scale = True, scale
     network.execute()
 
 
-def _filter_on_host(oidn: Any, images: dict[str, Any], threads: int | None) -> None:
+def _filter_on_host(oidn: Any, images: dict[str, Any], scales: list[float], threads: int | None) -> None:
     """Python handles Ctrl-C on the calling thread only, so that one waits while another filters."""
     if _lacks_sve():
         raise DeviceError("on Linux for Arm the denoiser needs a processor with SVE: turn denoise off")
@@ -92,7 +115,9 @@ def _filter_on_host(oidn: Any, images: dict[str, Any], threads: int | None) -> N
     with ThreadPoolExecutor(1) as worker:
         try:
             for view in range(len(images["color"])):
-                worker.submit(_filter, network, {name: each[view] for name, each in images.items()}).result()
+                worker.submit(
+                    _filter, network, {name: each[view] for name, each in images.items()}, scales[view]
+                ).result()
         finally:
             abandoned.set()
 

@@ -35,7 +35,7 @@ USUAL_VARIANCE = 0.006  # For one photon a pixel. The preset's count is scaled b
 LEAST_EFFORT, MOST_EFFORT = 0.3, 2.0
 PHOTONS_PER_CELL = 12
 COARSE_SHARE, MOST_COARSE = 0.2, 1 << 17  # How many more go into the coarse map, for indirect rays.
-COARSE_CELL = 3.0  # Times FIRST_PHOTON_CELL.
+COARSE_CELL = 1.7  # Times FIRST_PHOTON_CELL.
 
 # Progressive photon mapping.
 PROGRESSIVE_ROUND = 1 << 18  # Samples that share a round of photons.
