@@ -56,6 +56,11 @@ def test_the_data_set_resumes_with_the_cameras_that_the_release_would_have_drawn
     assert_holds(read_json("set/table/transforms.json"), read_json("whole-transforms.json"))
 
 
+def test_the_data_set_resumes_with_the_exposure_that_it_began_with():
+    run("job.toml", **LOCAL)
+    assert [each["settings"]["metering"] for each in records("set")[2:]] == ["lights", "lights"]
+
+
 def test_a_frame_that_is_made_again_has_the_same_draws_and_labels():
     old_record, old = records("set")[1], dict(np.load("set/table/000001.npz"))
     Path("set/table/000001.npz").unlink()

@@ -159,7 +159,8 @@ class _Driver:
         numbers = [frames.popleft() for _ in range(count)]
         if not frames:
             del self.waiting[scene]
-        job = replace(self._job, scenes=(self._job.scenes[scene],))
+        settings = {"metering": self.manifest.metering, **self._job.settings}
+        job = replace(self._job, scenes=(self._job.scenes[scene],), settings=settings)
         return Task(self._run, job, scene, self._sources[scene], numbers, self._device, self.manifest.length)
 
     def _collect(self, task: Task, future: Future[TaskResult]) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pellucid import Camera, Job, Material, OutputError, save_transforms
+from pellucid import Camera, Job, Material, OutputError, Settings, save_transforms
 from pellucid.batch.inputs import Inputs
 
 MANIFEST, TRANSFORMS = "manifest.jsonl", "transforms.json"
@@ -28,6 +28,7 @@ class Manifest:
     Attributes:
         finished: For the name of each scene, the records of the frames whose files are all there, by number.
         inputs: For the name of each scene that has such frames, the files that they were made from.
+        metering: That of those frames, which further ones must share.
         length: Of its whole lines, in bytes.
     """
 
@@ -37,6 +38,7 @@ class Manifest:
         self._fingerprint = _digest(self._header)
         self.finished: defaultdict[str, dict[int, Record]] = defaultdict(dict)
         self.inputs: dict[str, Inputs] = {}
+        self.metering: str = Settings().metering
         with OutputError.naming(self._job.output):
             if not self._path.exists() and any(not each.name.startswith(".") for each in job.output.iterdir()):
                 raise OSError("it has other files in it, and no manifest: choose a new or empty folder")
@@ -116,6 +118,7 @@ class Manifest:
         self.finished[record["scene"]][record["frame"]] = kept
         if "inputs" in record:
             self.inputs[record["scene"]] = dict(record["inputs"])
+        self.metering = record["settings"].get("metering", "lights")  # 0.1.0 had no other, and did not record it.
 
     def _changed(self, name: str, what: str) -> OutputError:
         folder = str(self._job.output / name)
