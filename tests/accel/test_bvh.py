@@ -249,7 +249,7 @@ def fan(count=1000):
 
 
 def slot_count(scene):
-    return (scene.geometry.home(0)[0].group.blases._topology.order >= 0).sum()
+    return (scene.geometry.blas_and_instance(0)[0].group.blases._topology.order >= 0).sum()
 
 
 def test_sliced_slivers_are_hit_everywhere_and_only_once(tracer, build):
@@ -316,7 +316,9 @@ def test_no_tree_is_deeper_than_the_stacks_allow(tracer):
     sizes = np.repeat(2.0 ** np.arange(-40, 40), 8)[:, None, None]  # Each cut is cheapest if it parts the largest.
     objects = [Object(loose(sizes * (TRIANGLE + 1e3 * np.eye(3)[np.arange(len(sizes)) % 3, None]) / 1e3), BLOCKER)]
     scene = packed(tracer, objects)
-    links = scene.geometry.home(0)[0].group.blases._topology.links.reshape(-1, tracer.target.layout.node_width)
+    links = scene.geometry.blas_and_instance(0)[0].group.blases._topology.links.reshape(
+        -1, tracer.target.layout.node_width
+    )
     nodes, levels = [0], 0
     while len(nodes):
         nodes, levels = links[nodes][links[nodes] >= 0], levels + 1

@@ -62,7 +62,7 @@ class Device(ABC):
 
     @abstractmethod
     def launch(
-        self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: LaunchProgress | None = None
+        self, kernel: Kernel, job: Record, count: int, features: int = 0, on_progress: LaunchProgress | None = None
     ) -> None:
         """Runs `kernel(job, work)` until the items from 0 to `count` have been claimed. It may return before that."""
 

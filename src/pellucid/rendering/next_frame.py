@@ -95,5 +95,5 @@ def _placed(mesh: Mesh, transform: Any) -> Floats:
 
 
 def _first_vertex(geometry: Geometry, placed: Object) -> int:
-    (group, member), _ = geometry.home(geometry.objects.index(placed))
+    (group, member), _ = geometry.blas_and_instance(geometry.objects.index(placed))
     return sum(len(each.mesh.positions) for each in group.members[:member])

@@ -105,11 +105,11 @@ def test_frames_that_grow_slow_are_split_again(api):
 def test_progress_is_told_between_launches_and_can_stop_them(api):
     shares, times = [], costing(api, lambda items: np.full(len(items), 0.01))
 
-    def pulse(share):
+    def on_progress(share):
         shares.append(share)
         if len(shares) == 3:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        Cuda().launch(count_in_turn, CountJob(), 1000 * THREADS, pulse=pulse)
+        Cuda().launch(count_in_turn, CountJob(), 1000 * THREADS, on_progress=on_progress)
     assert len(times) == 3 and 0 < shares[0] < shares[1] < shares[2] < 1

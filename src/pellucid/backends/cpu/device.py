@@ -105,7 +105,7 @@ class Cpu(Device):
         return super().upload(items)
 
     def launch(
-        self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: LaunchProgress | None = None
+        self, kernel: Kernel, job: Record, count: int, features: int = 0, on_progress: LaunchProgress | None = None
     ) -> None:
         entry = self._entry(kernel, features)
         arguments = self.upload(job.packed())
@@ -122,7 +122,7 @@ class Cpu(Device):
             work_until(done)
             counter.value = done
         if done < count:
-            self._pool.run(lambda: work_until(count), self.threads, counter, count, pulse)
+            self._pool.run(lambda: work_until(count), self.threads, counter, count, on_progress)
 
     def wait(self) -> None:
         """Launches finish before they return."""

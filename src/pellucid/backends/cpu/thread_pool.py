@@ -27,7 +27,12 @@ class ThreadPool:
         self._process, self._size = 0, 0
 
     def run(
-        self, work: Callable[[], None], threads: int, counter: ctypes.c_int32, count: int, pulse: LaunchProgress | None
+        self,
+        work: Callable[[], None],
+        threads: int,
+        counter: ctypes.c_int32,
+        count: int,
+        on_progress: LaunchProgress | None,
     ) -> None:
         """Calls `work` on this many threads, until the counter reaches `count`.
 
@@ -41,8 +46,8 @@ class ThreadPool:
         try:
             launch.wake(0)
             while launch.times_out():
-                if pulse:
-                    pulse(min(counter.value / count, 1.0))
+                if on_progress:
+                    on_progress(min(counter.value / count, 1.0))
             launch.join()
         finally:
             counter.value = count

@@ -71,9 +71,9 @@ class Cuda(Device):
         return GpuMemory(self._allocator, self._sizes, dtype, length)
 
     def launch(
-        self, kernel: Kernel, job: Record, count: int, features: int = 0, pulse: LaunchProgress | None = None
+        self, kernel: Kernel, job: Record, count: int, features: int = 0, on_progress: LaunchProgress | None = None
     ) -> None:
-        """Long work is split into several launches, with a wait between them that lets Ctrl-C and `pulse` in."""
+        """Long work is split into several launches, so that Ctrl-C and `on_progress` can run between them."""
         function, resident_blocks = self._function(kernel, features)
         block, variant, first = build.gpu_block(features), (kernel, features), 0
         threads, self._job.raw = resident_blocks * block, job.packed().tobytes()
@@ -84,8 +84,8 @@ class Cuda(Device):
             first += items
             if first < count:
                 self.wait()
-                if pulse:
-                    pulse(first / count)
+                if on_progress:
+                    on_progress(first / count)
 
     def wait(self) -> None:
         with self._sizes.waiting():

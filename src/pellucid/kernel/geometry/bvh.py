@@ -53,7 +53,7 @@ class Instance(Record):
     to_mesh: Affine
     to_world: Affine
     nodes: Table[float]
-    packs: Table[float]  # The leaves.
+    leaves: Table[float]
     faces: Table[Face]
     vertices: Table[Vertex]
     indices: Table[int]  # Three vertices for each face.
@@ -109,7 +109,7 @@ def corners_of(leaves: Table[float], slot: int) -> tuple[Vec3, Vec3, Vec3]:
 
 def face_of(instance: Instance, slot: int) -> int:
     """The index of a slot's triangle in `Instance.indices`."""
-    return bits_of(advance(instance.packs, slot_start(slot))[FACE_ROW * leaf_width()])
+    return bits_of(advance(instance.leaves, slot_start(slot))[FACE_ROW * leaf_width()])
 
 
 def part_of(instance: Instance, slot: int) -> int:

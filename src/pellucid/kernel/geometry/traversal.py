@@ -79,7 +79,7 @@ def enter_tree(bvh: Bvh, state: TraversalState) -> None:
 def select_tables(bvh: Bvh, state: TraversalState) -> None:
     state.nodes, state.leaves = bvh.nodes, bvh.leaves
     if uses(INSTANCES) and state.instance != NO_HIT:
-        state.nodes, state.leaves = bvh.instances[state.instance].nodes, bvh.instances[state.instance].packs
+        state.nodes, state.leaves = bvh.instances[state.instance].nodes, bvh.instances[state.instance].leaves
 
 
 def switch_instance(bvh: Bvh, state: TraversalState, instance: int) -> bool:

@@ -76,7 +76,7 @@ class Surface(Record):
 
 def triangle_at(world: World, slot: int, instance: int, distance: float) -> Triangle:
     placed = world.bvh.instances[instance]
-    a, b, c = corners_of(placed.packs, slot)
+    a, b, c = corners_of(placed.leaves, slot)
     edge_b, edge_c = b - a, c - a
     extent = maximum(maximum(abs(a), abs(b)), abs(c))
     if is_placed(instance):

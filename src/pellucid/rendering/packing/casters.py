@@ -27,7 +27,7 @@ class Casters:
         casters, counts = [], []
         for part in np.flatnonzero(parts.table["casts_caustics"]):
             holder, slot = int(parts.holders[part]), int(parts.slots[part])
-            (blas, instance), mesh = geometry.home(holder), geometry.objects[holder].mesh
+            (blas, instance), mesh = geometry.blas_and_instance(holder), geometry.objects[holder].mesh
             if (blas, slot) not in self._memories:
                 faces = faces_in_slot(mesh, slot)
                 slots = blas.group.slots[blas.first_face + faces]

@@ -35,7 +35,7 @@ def emitting_triangles(geometry: Geometry, parts: Parts, exposure: float) -> tup
         faces = faces_in_slot(mesh, parts.slots[part])
         if not len(faces) or light_count + len(faces) > MOST_EMITTING_FACES:
             continue
-        home, instance = geometry.home(holder)
+        blas, instance = geometry.blas_and_instance(holder)
         is_mirrored = np.linalg.det(transform[:3, :3]) < 0
         triangles = mesh.triangles[faces, :: -1 if is_mirrored and instance == 0 else 1]  # As merging has left them.
         corners = mesh.positions[triangles] @ transform[:3, :3].T + transform[:3, 3]
@@ -43,7 +43,7 @@ def emitting_triangles(geometry: Geometry, parts: Parts, exposure: float) -> tup
         table = np.zeros(len(faces), Light.dtype)
         table["position"] = corners[:, 0]
         table["edge_b"], table["edge_c"] = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
-        table["kind"], table["face"], table["instance"] = TRIANGLE, home.first_face + faces, instance
+        table["kind"], table["face"], table["instance"] = TRIANGLE, blas.first_face + faces, instance
         table["material"], table["winding"] = row["material"], -1 if is_mirrored and instance else 1
         table["color"] = (areas * _glow(parts.materials[row["material"]], mesh, triangles) / 2)[:, None]
         angle, brightness = _solid_angle(areas, corners, geometry.boxes), radiance[part] * exposure
@@ -51,7 +51,7 @@ def emitting_triangles(geometry: Geometry, parts: Parts, exposure: float) -> tup
             table["flags"] = CAUSTIC | SHARP
         elif brightness > CAUSTIC_RADIANCE:
             table["flags"] = CAUSTIC
-        row["is_light"], row["lights"] = True, face_count - home.first_face - faces[0]
+        row["is_light"], row["lights"] = True, face_count - blas.first_face - faces[0]
         of_faces.append(np.zeros(faces[-1] - faces[0] + 1, np.int32))
         of_faces[-1][faces - faces[0]] = light_count + np.arange(len(faces))
         lights.append(table)

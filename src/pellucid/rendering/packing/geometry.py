@@ -89,7 +89,7 @@ class Geometry:
         centre, size = _detail_bounds(self._scene_objects or [])
         return bool(np.abs(centre - self.origin).max() > FAR_FROM_ORIGIN * size)
 
-    def home(self, index: int) -> tuple[BlasRef, int]:
+    def blas_and_instance(self, index: int) -> tuple[BlasRef, int]:
         """The BLAS of one of `objects`, and the index of its instance."""
         if index < len(self._merged):
             return BlasRef(self._merged_group, index), 0
@@ -158,7 +158,7 @@ class Geometry:
         self._mesh_bounds = np.array([each.mesh.bounds for each in self.objects]).reshape(-1, 2, 3)
         self._instances = np.zeros(len(blas_index), Instance.dtype)
         addresses = np.array([[memory.address for memory in group.buffers] for group in self._groups], np.uint64)
-        for name, column in zip(("nodes", "packs", "faces", "indices"), addresses[self._group_of].T, strict=True):
+        for name, column in zip(("nodes", "leaves", "faces", "indices"), addresses[self._group_of].T, strict=True):
             self._instances[name] = column
         self._instances["root"] = np.array([ref.member for ref in refs])[blas_index]
         self._instances["first_part"][1:] = self.first_parts[len(merged) : -1]
