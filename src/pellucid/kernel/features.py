@@ -2,7 +2,7 @@
 
 INSTANCES = 1  # The BVH has a top level.
 
-# Each of these comes with the ones before it.
+# LAYERS implies TEXTURES, which implies LIT.
 LIT = 2  # Some surface is diffuse or rough, so lights are sampled.
 TEXTURES = 4  # Textures and vertex colours.
 LAYERS = 8  # Clearcoat, sheen, iridescence and anisotropy.

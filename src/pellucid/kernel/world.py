@@ -15,7 +15,7 @@ class Part(Record):
     solid: int  # The medium behind them, or air.
     tolerance: float  # Faces nearer than this to one of a solid's are one interface with it.
     owner: int  # The object.
-    lights: int  # Added to a face's number, its place in `Lights.of_faces`.
+    lights: int  # Added to a face's index, this gives its entry in `Lights.of_faces`.
     is_light: bool
     casts_caustics: bool
 

@@ -1,1 +1,1 @@
-"""Light that is stored in world space: the irradiance cache and the photon map, on a hash grid."""
+"""Light that is stored in world space, on a hash grid: the light pyramid, the irradiance cache and the photon map."""

@@ -1,4 +1,4 @@
-"""A hash grid that lies on surfaces, for all stored light.
+"""A spatial hash of surface cells, which the light pyramid, the irradiance cache and the photon map all use.
 
 A cell is a square column along the axis that a surface faces most, cut at a depth. All of a plane's points in one
 column share the cell that the plane crosses at the column's centre. Cells of level L are 2^L metres wide.
@@ -14,11 +14,12 @@ from pellucid.kernel.math.functions import clamp, length, log2
 from pellucid.kernel.math.sampler import hash32
 
 MISSING = -1
-SQUARES = 3  # The sum that follows those of red, green and blue.
-USUAL_PROBE, LONGEST_PROBE = 16, 1024  # Slots. A table that is not overfull never has the longer run.
-SLOPE_STEPS = 1023  # On either side of level.
+SQUARES = 3  # The index of the sum of squares, after those of red, green and blue.
+# Lengths of linear probing: after which an insert checks for an overfull table, and at which any search gives up.
+USUAL_PROBE, LONGEST_PROBE = 16, 1024
+SLOPE_STEPS = 1023  # Quantisation steps for a slope from 0 to 1.
 DEPTH_OFFSET = 0.382  # Of a cell. Planes at round coordinates would otherwise lie on the boundary of two cells.
-FLAT = 8  # In a patch's kind, above the axis and its sign.
+FLAT = 8  # A bit of `Patch.kind`. The three below it hold the axis and its sign.
 FLAT_DEPTHS, FLAT_SLOPES = 8.0, 8.0  # How much more finely flat patches are told apart.
 UNIT, SQUARE_UNIT, BRIGHTEST = 2.0**24, 2.0**24, 2.0**14  # Fixed point, in units of display white.
 
@@ -60,6 +61,7 @@ class Patch(Record):
 
 
 def size_of(level: int) -> float:
+    """2 to the power of `level`, built from its exponent bits."""
     return float_from((level + 127) << 23)
 
 

@@ -1,4 +1,4 @@
-"""Visual importance: where the surfaces are that the camera's tree sees. It steers photons."""
+"""Visual importance, for guiding photons: the density of the surface points that the camera's ray tree sees."""
 
 from pellucid.dsl.intrinsics import atomic_add
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work, u32
@@ -19,8 +19,8 @@ from pellucid.kernel.cache.hash_grid import (
 from pellucid.kernel.math.functions import length
 from pellucid.kernel.math.sampler import hash32
 
-NEAR_POINTS = 8  # How many visible points `proximity` asks.
-SOFTENING = 3.0  # Voxels. Nearer glass is no more promising for that.
+NEAR_POINTS = 8  # How many visible points `proximity` samples.
+SOFTENING = 3.0  # Voxels, added to each distance so that `proximity` stays bounded near a visible point.
 
 
 class Importance(Record):
@@ -55,7 +55,10 @@ def points_per_area(importance: Importance, point: Vec3) -> float:
 
 
 def proximity(importance: Importance, point: Vec3, seed: u32) -> float:
-    """A guess at how much glass at a point matters. It falls as the cube of distance, so an endless lake sums up."""
+    """A prior for how much a caster at this point matters to the view.
+
+    It falls as the cube of the distance to visible points, so that its integral over an endless plane is finite.
+    """
     total = 0.0
     for index in range(NEAR_POINTS):
         visible = importance.points[int(hash32(seed + u32(index)) % u32(importance.point_count))]

@@ -1,7 +1,8 @@
-"""The irradiance cache, which ends paths at their second diffuse hit. The first gathers from many cells, so none shows.
+"""The irradiance cache, which ends paths at their second diffuse hit.
 
-As in Ward, Rubinstein and Clear (1988), light is not shared near other geometry. A cell there may reach under a wall
-and leak, so the path goes on instead.
+The first hit acts as a final gather over many cells, so single cells do not show. As in Ward, Rubinstein and Clear
+(1988), light is not shared near other geometry: a cell there may reach under a wall and leak, so the path goes on
+instead.
 """
 
 from pellucid.dsl.intrinsics import advance, atomic_add
@@ -10,14 +11,14 @@ from pellucid.kernel.cache.hash_grid import MISSING, Grid, Key, add_light, find,
 
 CACHE_WORDS = 8  # For each cell: the sums of red, green and blue, then these two counts.
 PROBES, NEAR_HITS = 6, 7
-LEAST_PROBES = 24
-PROBES_PER_NEAR_HIT = 32  # With more rays that hit within a cell's width, it is near other geometry.
+LEAST_PROBES = 24  # A cell with fewer is not trusted.
+PROBES_PER_NEAR_HIT = 32  # Nor is one where more than 1 in this many probes hit geometry within a cell's width.
 
 
 class IrradianceCache(Record):
     grid: Grid
     sums: Buffer[u32]
-    cell_angle: float  # A cell's width over the width of the ray cone that reads it. 0 if there is no cache.
+    cell_angle: float  # A cell's width over the length of the ray that reads it. 0 if there is no cache.
 
 
 def add_irradiance(cache: IrradianceCache, slot: int, light: Vec3, has_near_hit: bool) -> None:

@@ -1,10 +1,12 @@
-"""Light on the diffuse surfaces that the camera's tree sees, filtered at many scales.
+"""The light pyramid: a multi-resolution, denoised irradiance cache for the diffuse surfaces that the camera sees.
 
-Probes add noisy samples to cells a few pixels wide. The sums go up a pyramid of ever larger cells. Then, from the top
-down, each cell starts from the smooth light of the level above, and keeps as much of its own difference from that as
-stands out from the noise. Light is irradiance over π, without the sharp lights' direct light. Two layers are filtered
-apart, so that the noise of the smooth one does not blur the sharp one. For a deterministic tree they are indirect and
-direct light. Otherwise the sharp layer has the photons' light, and the smooth one the rest, for distorted rays.
+Probes add noisy samples to cells a few pixels wide, and the sums go up a pyramid of ever larger cells. Then, from the
+top down, each cell is predicted from the level above, and a Wiener filter keeps as much of its own residual as stands
+out from the noise. Values are irradiance over π, without the direct light of SHARP lights.
+
+Two layers are filtered separately, so that the noise of the smooth one does not blur the sharp one. For a deterministic
+tree, the sharp layer is direct light and the smooth one indirect. Otherwise the sharp layer is the photons' caustics,
+and the smooth one all the rest, for DISTORTED rays and undenoised pictures.
 """
 
 from pellucid.dsl.intrinsics import advance, atomic_add, atomic_max, floor, lane, maximum, minimum
@@ -39,18 +41,20 @@ SHARP_LAYER, SMOOTH_LAYER, LAYER_COUNT = 0, 1, 2
 # noise, and the smooth layer's count of samples whose diffuse ray hit something near.
 COUNT, PHOTON_NOISE, NEAR, LAYER_SUMS = 4, 5, 5, 6
 HIGHEST_LEVEL, LOWEST_LEVEL = 0, 1  # In `extremes`, as LEVEL_BIAS ± level.
-SHUFFLE, UNSHUFFLE = 0x9E3779B1, 0x0E8B2F51  # Inverses, modulo 2³².
-LEVEL_BIAS = 128
+SHUFFLE, UNSHUFFLE = 0x9E3779B1, 0x0E8B2F51  # Multiplicative inverses modulo 2³²: a reversible hash for `planes`.
+LEVEL_BIAS = 128  # Makes stored levels positive, so that 0 marks an empty slot.
 
-# A cell may have missed the rare bright samples, so it is taken to have at least this share of the noise above it.
+# A cell may have missed the rare bright samples, so its variance is at least this share of its parent's.
 INHERITED, INHERITED_IF_SMOOTH = 0.1, 0.6
 # Differences count as noise up to this many times the variance. The eye finds a false blotch far sooner than a
 # lost nuance, so those of probes are well above the 1 that would minimise the error. Caustics have real edges.
 SHARP_THRESHOLD, SMOOTH_THRESHOLD, PHOTON_THRESHOLD = 2.2, 2.6, 1.0
 STRUCTURE = 0.2  # The share of a caustic's own variation that counts as noise, since probes sample it unevenly.
-FEW = 6.0  # Samples, which tell nothing of their own variance.
-NEAR_SHARE, AGREEMENT = 0.02, 0.1  # An open cell has no more near hits, and its light is this near its samples' mean.
-LEAST_COVER = 0.2  # With less of the four nearest cells present than this, a look-up goes a level up.
+FEW = 6.0  # A cell with fewer samples cannot estimate its variance, and takes all of its parent's.
+# For `Estimate.is_open`: the largest share of near hits, and the largest relative difference of the filtered light from
+# the samples' mean.
+NEAR_SHARE, AGREEMENT = 0.02, 0.1
+LEAST_COVER = 0.2  # If the existing cells have less bilinear weight than this, a look-up goes a level up.
 
 
 class Cell(Record):
@@ -74,7 +78,7 @@ class Blend(Record):
     """The light at a point, from the four nearest cells."""
 
     sharp: Vec3
-    cover: float  # How much of those cells exists.
+    cover: float  # The summed bilinear weight of those that exist.
     smooth: Vec3
     support: float  # How many samples the smooth layer draws on.
     is_open: bool
@@ -85,7 +89,9 @@ class LightPyramid(Record):
     extremes: Buffer[int]
     levels: Buffer[int]  # LEVEL_BIAS + each cell's level, or 0.
     cells: Buffer[Cell]
-    planes: Buffer[u32]  # The slopes and depth of one of each cell's samples, shuffled. The highest wins, in any order.
+    # The hashed slopes and depth of one sample of each cell. An atomic max picks it, so the order of threads does not
+    # matter.
+    planes: Buffer[u32]
     sums: Buffer[u32]
     estimates: Buffer[Estimate]
     cell_pixels: float  # 0 if there is no pyramid.
@@ -94,9 +100,9 @@ class LightPyramid(Record):
 
 
 class FilterJob(Record):
-    """A frame launches dozens, so the pyramid is uploaded once for them all."""
+    """One level's filter pass. A frame launches dozens, so they share one upload of the pyramid record."""
 
-    pyramids: Table[LightPyramid]  # Of one.
+    pyramids: Table[LightPyramid]  # It has one entry.
     level: int
     undo: bool
 
@@ -108,7 +114,7 @@ class CarryJob(Record):
 
 
 def open_cell(pyramid: LightPyramid, patch: Patch, level: int) -> int:
-    """The slot of the cell that a patch is in. It is made if need be."""
+    """The slot of the cell that holds a patch, which is inserted if it is new. MISSING if the table is full."""
     column, row = column_of(patch, level)
     depth = depth_in(patch, level, column, row)
     slot, is_new = insert(pyramid.grid, key_of(patch.kind, level, column, row, whole(depth)))
@@ -242,7 +248,7 @@ def photon_noise(pyramid: LightPyramid, slot: int) -> float:
 
 
 def predict(job: FilterJob, work: Work) -> None:
-    """Gives the cells of one level the light of the level above, which is finished."""
+    """Predicts one level's cells from the filtered level above, and estimates their variance and residual."""
     pyramid = job.pyramids[0]
     for slot in work:
         if pyramid.levels[slot] != LEVEL_BIAS + job.level:
@@ -298,9 +304,8 @@ def correct(job: FilterJob, work: Work) -> None:
             strength = samples * lane(signal, layer)
             estimate = pyramid.estimates[slot * LAYER_COUNT + layer]
             estimate.light += (mean - estimate.light) * (strength / (strength + lane(noise, layer) + TINY))
-        judge = (
-            cell.parent if job.level < pyramid.top_level and cell.parent != MISSING else slot
-        )  # It has more samples.
+        # Openness is judged by the parent, which has more samples.
+        judge = cell.parent if job.level < pyramid.top_level and cell.parent != MISSING else slot
         mean, _, samples = mean_of(pyramid, judge, SMOOTH_LAYER)
         estimate = pyramid.estimates[slot * LAYER_COUNT + SMOOTH_LAYER]
         is_clear = sum_at(sums_of(pyramid, judge, SMOOTH_LAYER), NEAR) < NEAR_SHARE * samples

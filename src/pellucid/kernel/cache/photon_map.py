@@ -1,4 +1,4 @@
-"""Where one round of photons has landed. Its cells are as wide as a few pixels."""
+"""The photon map of one round: a histogram density estimate, in hash grid cells a few pixels wide."""
 
 from math import pi
 
@@ -32,7 +32,9 @@ from pellucid.kernel.cache.hash_grid import (
 from pellucid.kernel.math.functions import TINY, average, length
 
 PHOTON_WORDS = 8  # For each cell: the sums of red, green, blue and their mean square.
-SHARED_COSINE = 0.45  # A photon counts along every axis that a neighbour on a curved surface may face most.
+# A photon is stored for each axis along which its normal has more than this, since a look-up nearby on a curved surface
+# may use that axis.
+SHARED_COSINE = 0.45
 
 
 class PhotonMap(Record):

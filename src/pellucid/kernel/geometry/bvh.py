@@ -20,9 +20,7 @@ KIND_BITS, LEAF = 1, 1
 FINISHED = -(2**31)
 
 MAX_LEVELS = 20  # Of one tree. The builder holds to it, which bounds the stack.
-BOX_PADDING = (
-    2.0**-21
-)  # Relative. It keeps the box test conservative under rounding, for the reason that Ize (2013) gives.
+BOX_PADDING = 2.0**-21  # Relative. It keeps the box test conservative under rounding (Ize 2013).
 
 
 class Face(Record):

@@ -1,4 +1,9 @@
-"""Branch, the heart of the method: the reflected and the refracted ray of a hit, and which of them are followed."""
+"""BSDF sampling with path splitting: the reflected, refracted and diffuse rays of a hit, and which are traced.
+
+A path tracer would pick one lobe. Here a camera ray splits into all that carry enough throughput, so that a sample is a
+ray tree (Whitted 1980) and glass has little noise. A deterministic tree, as in `realtime`, makes no random choice: it
+treats glossy lobes as smooth, and prunes faint branches.
+"""
 
 from math import sqrt
 
@@ -50,11 +55,12 @@ from pellucid.kernel.math.sampler import choose
 from pellucid.kernel.world import World
 
 REFRACTION, REFLECTION, DIFFUSE = 0, 1, 2  # Kinds of branch.
-TIR_DEPTH = 8  # Hits that a total internal reflection counts as. It loses no light, so glass can trap a ray for long.
-DARK_ALBEDO = 0.1  # A darker surface keeps its diffuse ray as if it had this albedo, since its noise shows as much.
-FAINT = 0.25  # The throughput of a reflection that lies over something else.
-GUIDING_ALPHA = 0.003  # What is seen in a narrower lobe is still sharp enough to guide the denoiser.
-SHARPEST_UNTRACED, ROUGHEST_TRACED = 0.15, 0.35  # Between these roughnesses, a deterministic tree fades its reflection.
+TIR_DEPTH = 8  # The depth that a total internal reflection adds. It loses no light, so roulette would not end it.
+DARK_ALBEDO = 0.1  # The least albedo for a first diffuse bounce's roulette, since noise shows as much on dark surfaces.
+FAINT = 0.25  # A ray with less throughput is flagged DISTORTED: it is a faint reflection over something else.
+GUIDING_ALPHA = 0.003  # GGX alpha. What a narrower lobe shows is sharp enough for the denoiser's albedo and normal.
+# Between these roughnesses, a deterministic tree fades from a traced mirror ray to the prefiltered environment.
+SHARPEST_UNTRACED, ROUGHEST_TRACED = 0.15, 0.35
 
 
 def branch(
@@ -67,7 +73,10 @@ def branch(
     with_diffuse: bool,
     ignored: int,
 ) -> None:
-    """Samples the BSDF, and pushes the branches that survive. The diffuse one ignores lights with those flags."""
+    """Samples the BSDF, and pushes the child rays that survive splitting and Russian roulette.
+
+    `ignored` has the flags of the lights, such as SHARP, whose emission the diffuse ray must not count.
+    """
     deterministic = is_deterministic(ray)
     with_diffuse = uses(INDIRECT_RAYS) and with_diffuse and max_component(diffuse_albedo(bsdf)) > 0.0
     u1, u2 = 0.5, 0.5
@@ -81,12 +90,13 @@ def branch(
         merge_reflections(ray, reflected, sample_coat(bsdf, u1, u2, deterministic), deterministic)
     if with_diffuse:
         assign(diffuse, sample_diffuse(bsdf, u1, u2))
+    # The settings `follow` and `falloff` apply only to glass in the camera's tree.
     follows_rules = bsdf.glass > 0.0 and not is_indirect(ray)
     if follows_rules:
         reflected.weight *= job.policy.falloff
         refracted.weight *= job.policy.falloff
 
-    is_total = max_component(refracted.weight) == 0.0
+    is_total = max_component(refracted.weight) == 0.0  # Total internal reflection, if this is glass.
     of_reflected, of_refracted, specular = contribution(ray, reflected), contribution(ray, refracted), 1.0
     if with_diffuse:
         specular, kept = split_or_roulette(job, state, ray, of_reflected + of_refracted, contribution(ray, diffuse))
@@ -97,7 +107,8 @@ def branch(
     reflected.weight *= specular * keep_reflected
     refracted.weight *= specular * keep_refracted
 
-    # The reflected ray is mostly the lighter, and popping that first keeps the stack short.
+    # The refracted ray is pushed first. The reflected one usually has the smaller subtree, and popping that first keeps
+    # the stack short.
     for kind in range(DIFFUSE + int(with_diffuse)):
         sample = copy(refracted)
         if kind == REFLECTION:
@@ -117,7 +128,7 @@ def branch(
 
 
 def is_guided(job: TraceJob, state: PathState, ray: Ray, surface: Surface) -> bool:
-    """Whether a total reflection is likely to be one of many along a light pipe, and so adds nothing to the depth."""
+    """Whether a total internal reflection is likely one of many along a light pipe, and so adds no depth."""
     is_pipe = surface.is_flat or job.world.media[ray.media.top].is_slender
     return is_pipe and bounces_of(ray) <= job.policy.guided_bounces and state.rays < job.policy.guided_rays
 
@@ -128,12 +139,15 @@ def contribution(ray: Ray, sample: BsdfSample) -> float:
 
 
 def traced_share(alpha: float) -> float:
-    """How much of an opaque glossy lobe a deterministic tree follows as a mirror ray."""
+    """The share of an opaque glossy lobe that a deterministic tree traces as a perfect mirror."""
     return clamp((ROUGHEST_TRACED - sqrt(alpha)) / (ROUGHEST_TRACED - SHARPEST_UNTRACED), 0.0, 1.0)
 
 
 def merge_reflections(ray: Ray, base: BsdfSample, coat: BsdfSample, deterministic: bool) -> None:
-    """Leaves in `base` one sample that stands for both lobes: the heavier if `deterministic`, or else one by weight."""
+    """Picks between the base's and the clearcoat's reflection, and leaves the result in `base`.
+
+    If `deterministic`, the stronger one takes the weight of both. Otherwise the pick is random, by contribution.
+    """
     if deterministic:
         coat.weight *= traced_share(coat.alpha)
     of_base, of_coat, both = contribution(ray, base), contribution(ray, coat), base.weight + coat.weight
@@ -148,7 +162,7 @@ def merge_reflections(ray: Ray, base: BsdfSample, coat: BsdfSample, deterministi
 
 
 def apply_follow_rule(child: Ray, is_side_branch: bool) -> None:
-    """A side branch is a ray that glass reflects, unless the reflection is total."""
+    """Applies the setting `follow` to a child of glass. A side branch is a partial reflection, not a total one."""
     rule = follow_rule(child)
     if rule == FOLLOW_NONE:
         child.t_max = 0.0  # It looks up the environment, and is not traced.
@@ -170,7 +184,7 @@ def child_ray(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, sample: Bsdf
         return child
 
     if uses(INDIRECT_RAYS) and kind == REFRACTION and is_flat_specular(surface, bsdf):
-        # They refract here too, so it keeps its pdf and its course.
+        # Shadow rays refract at flat glass too, so the ray keeps its pdf and its `Course` for MIS with them.
         child.travelled = child.travelled + surface.distance if ray.pdf > 0.0 else 0.0
         spawn_ray(surface, child, direction)
         check_course(child, direction, ior_around(world, child))
@@ -179,7 +193,8 @@ def child_ray(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, sample: Bsdf
 
     child.pdf, child.travelled = sample.pdf, 0.0
     if (dot(direction, surface.normal) > 0.0) == (kind == REFRACTION):
-        # A shading normal has sent it to the wrong side. No light sample goes the way that it is turned to.
+        # The shading normal sent it to the wrong side of the geometry, so it is mirrored back. Light sampling cannot
+        # produce that path, so a huge pdf gives it an MIS weight of 1.
         direction, child.pdf = mirrored(direction, surface.normal), FAR * float(sample.pdf > 0.0)
     spawn_ray(surface, child, direction)
     child.flags = child.flags & ~(SHARP | CAUSTIC | AIMED) | TURNED | (0 if kind == REFRACTION else REFLECTED)
@@ -197,7 +212,7 @@ def child_ray(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, sample: Bsdf
         elif is_indirect(ray) and world.parts[surface.part].casts_caustics:
             child.flags |= CAUSTIC
         elif is_deterministic(ray) and sample.alpha >= SMOOTH:
-            child.flags |= SHARP  # Their highlights come from light samples.
+            child.flags |= SHARP  # Light samples give the highlights of SHARP lights, so this ray ignores those.
     return child
 
 

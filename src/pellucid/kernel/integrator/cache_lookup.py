@@ -1,4 +1,4 @@
-"""Reads the stored light at a diffuse surface."""
+"""Shades diffuse surfaces from stored light: the light pyramid, the irradiance cache and the photon maps."""
 
 from pellucid.dsl.intrinsics import assign, maximum, minimum, uses
 from pellucid.dsl.language import Vec3
@@ -18,18 +18,19 @@ from pellucid.kernel.material.bsdf import Bsdf, diffuse_albedo
 from pellucid.kernel.material.optics import reflect
 from pellucid.kernel.math.functions import TINY, average, clamp, dot, length, max_component, mix
 
-WIDEST_CELL = 32.0  # Times the width for the direct view. Curved glass shrinks what is seen in it.
-LEAST_SUPPORT = 96.0  # Samples. A surface with fewer in the pyramid traces its own light.
+# Caps a ray's footprint, in times that of a direct view. Curved glass can widen a cone without bound.
+WIDEST_CELL = 32.0
+LEAST_SUPPORT = 96.0  # Samples. Where the pyramid has fewer, the hit is path traced instead.
 
 
 def untraced_gloss(bsdf: Bsdf) -> Vec3:
-    """The albedo of the glossy lobes, as far as a deterministic tree does not follow them."""
+    """The share of the glossy lobes' albedo that a deterministic tree does not trace."""
     rest = bsdf.specular_albedo * (1.0 - traced_share(bsdf.ggx.alpha_x) if bsdf.glass == 0.0 else 0.0)
     return rest + bsdf.coat_albedo * (1.0 - traced_share(bsdf.coat_ggx.alpha_x)) if uses(LAYERS) else rest
 
 
 def place_in_pyramid(job: TraceJob, state: PathState, ray: Ray, surface: Surface) -> tuple[Patch, int]:
-    """The level follows the ray's footprint."""
+    """The patch and the level at which a hit reads the pyramid. The level follows the ray cone's footprint."""
     view, widening = job.views[state.view], widening_at(-dot(ray.direction, surface.normal))
     direct = view.width + view.spread * (view.near + length(surface.point - view.eye))
     size = clamp(abs(ray.width + ray.spread * surface.distance) * widening, direct, WIDEST_CELL * direct)
@@ -50,14 +51,17 @@ def reads_cache(job: TraceJob, ray: Ray, bsdf: Bsdf) -> bool:
 
 
 def place_in_cache(job: TraceJob, ray: Ray, surface: Surface) -> tuple[Key, float]:
-    """A cell, and its width."""
+    """The key of a hit's cell in the irradiance cache, and the cell's width."""
     level = level_of((ray.travelled + surface.distance) * job.cache.cell_angle)
     patch = patch_at(surface.point, surface.normal, main_axis(surface.normal), surface.is_flat)
     return key_at(patch, level), size_of(level)
 
 
 def demodulator(job: TraceJob, surface: Surface) -> Vec3:
-    """What a deterministic tree's pyramid divides light by, so that the normals in one cell differ in shade."""
+    """About the unoccluded irradiance at the shading normal.
+
+    A deterministic tree's pyramid stores light divided by this, so that shading within a cell still follows the normal.
+    """
     environment = job.world.lights.environment
     return (
         environment_irradiance(environment, surface.shading) + 0.1 * average(environment.mean)
@@ -94,7 +98,7 @@ def add_coarse_photons(job: TraceJob, state: PathState, ray: Ray, surface: Surfa
 
 
 def shade_from_stores(job: TraceJob, state: PathState, ray: Ray, surface: Surface, bsdf: Bsdf) -> int:
-    """The same for all stored light."""
+    """Adds all the stored light that serves a hit. Returns what lighting the diffuse lobe still needs."""
     albedo, environment, lighting = diffuse_albedo(bsdf), job.world.lights.environment, FULL_LIGHTING
     gloss = untraced_gloss(bsdf) if uses(DETERMINISTIC) else Vec3(0.0)
     if max_component(albedo + gloss) == 0.0:
@@ -129,7 +133,10 @@ def add_stored(job: TraceJob, state: PathState, ray: Ray, radiance: Vec3) -> Non
 
 
 def prefiltered_reflection(environment: EnvironmentMap, surface: Surface, bsdf: Bsdf, light: Vec3) -> Vec3:
-    """The prefiltered environment, as far as the cached light shows it unoccluded, and that light for the rest."""
+    """Glossy reflection of the prefiltered environment, with occlusion estimated from the cached irradiance.
+
+    Cached light beyond what the unoccluded environment gives is added as if it came from all directions.
+    """
     alpha, unoccluded = bsdf.ggx.alpha_x, environment_irradiance(environment, surface.shading)
     visibility = minimum(light / maximum(unoccluded, TINY), 1.0)
     direction = mix(reflect(bsdf.wo, surface.shading), surface.shading, alpha)

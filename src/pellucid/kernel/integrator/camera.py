@@ -22,7 +22,7 @@ from pellucid.kernel.material.media import AIR
 from pellucid.kernel.math.functions import average, dot, is_finite, max_component, min_component
 from pellucid.kernel.math.sampler import Sampler, hash32, sample_2d
 
-MAIN_WEIGHT = 0.2  # A lighter ray shows a reflection on what is seen, and not the thing itself.
+MAIN_WEIGHT = 0.2  # A ray with less throughput is a faint reflection, and adds nothing to the reprojection depth.
 
 
 class CameraJob(Record):
@@ -128,7 +128,7 @@ def add_guides(job: CameraJob, path: CameraPath, ray: Ray, albedo: Vec3, normal:
 
 
 def as_albedo(job: CameraJob, radiance: Vec3) -> Vec3:
-    """A light as the denoiser should see it."""
+    """Compresses emitted radiance into [0, 1), for the denoiser's albedo guide."""
     shown = radiance * job.trace.exposure
     return shown / (1.0 + shown)
 

@@ -1,4 +1,4 @@
-"""Cast: the first ray of a path."""
+"""Ray generation: the first ray of a path, and the inside test that finds the media at its origin."""
 
 from math import sqrt
 
@@ -12,11 +12,13 @@ from pellucid.kernel.material.media import AIR, distance_inside
 from pellucid.kernel.math.functions import FAR, cos_sin, normalized
 from pellucid.kernel.math.sampler import sample_2d
 
-SLANT = 1e-3  # A pool has only its top, so a locating ray comes from above. This keeps it out of upright faces' planes.
+# A small tilt. A pool has only a top face, so a LOCATING ray must come from above. The tilt keeps it out of the
+# planes of vertical faces.
+SLANT = 1e-3
 
 
 def cast_camera_ray(job: TraceJob, state: PathState, stack: Buffer[Ray], x: float, y: float) -> None:
-    """Through a point of the picture of the path's view, by a pinhole or a thin lens."""
+    """Pushes the pinhole or thin-lens ray through the raster position (x, y) of the path's view."""
     view = job.views[state.view]
     origin, ahead = through_pixel(view, x, y)
     if view.aperture > 0.0:

@@ -14,9 +14,9 @@ RED, BLUE = 612.0, 458.0  # Nanometres.
 
 
 def shows_dispersion(job: TraceJob, ray: Ray, surface: Surface) -> bool:
-    """Whether a face would part a white ray's colours by more than its cone blurs them together.
+    """Whether dispersion at this face is visible: whether the colours spread wider than the ray cone.
 
-    A ray decides where it enters, since fringes that arose only on the way out would be false.
+    It is decided where the ray enters the solid, since dispersing only on the way out would give false fringes.
     """
     world, least = job.world, job.policy.least_fringe
     if channel_of(ray) >= 0 or least >= FAR or not disperses(world, surface):

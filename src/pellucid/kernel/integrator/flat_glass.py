@@ -1,10 +1,11 @@
-"""Light samples through flat glass and off flat mirrors, and how the other techniques know those paths.
+"""Next event estimation through flat glass and off flat mirrors, and the tests that keep it from double counting.
 
-Shadow rays refract at flat, smooth faces. A path counts for them if it is on course where it ends: parallel to how
-the sample expected to reach the light, and in the medium expected there. Through any number of panes, that holds for
-the straight direction. Otherwise the sample is solved through one deflector: a mirror, the face of the solid that
-the point or the light is in, or a slab that is thick enough to shift a near light. BSDF samples and photons keep the
-same `Course`, to tell whether light samples have counted their path.
+Shadow rays refract at flat, smooth faces. A light sample is valid if its ray ends on course: in the direction and the
+medium that the sample predicted at the light. Parallel panes keep a ray's direction, so a straight sample passes any
+number of them. Other paths are solved by `light.manifold` through one plane, the deflector: a mirror, a face of the
+solid that holds the point or the light, or a slab that is thick enough to shift a near light.
+
+BSDF samples and photons track the same `Course`, which tells them whether light sampling covers their path.
 """
 
 from pellucid.dsl.intrinsics import assign, uses
@@ -32,10 +33,10 @@ from pellucid.kernel.math.functions import FAR, cross, dot, length, renormalized
 from pellucid.kernel.math.sampler import choose
 from pellucid.kernel.world import World
 
-PARALLEL = 3e-3  # Radians. It allows for the normals of a few faces that are barely flat.
+PARALLEL = 3e-3  # Radians. Directions this near are equal. It allows for the error in a few nearly flat faces' normals.
 ALIGNED = 1.0 - 0.5 * PARALLEL * PARALLEL  # The cosine of that.
 SAME_IOR = 1e-4
-THICK = 5e-3  # Of the distance to the light. Thinner slabs need no solving, since the shadow ray is aimed again.
+THICK = 5e-3  # As a share of the distance to the light. Thinner slabs are not solved: `aim_at_light` corrects for them.
 
 
 def is_flat_specular(surface: Surface, bsdf: Bsdf) -> bool:
@@ -43,7 +44,7 @@ def is_flat_specular(surface: Surface, bsdf: Bsdf) -> bool:
 
 
 def check_course(ray: Ray, direction: Vec3, ior: float) -> None:
-    """Notes whether a ray that goes on in this direction and medium is on course."""
+    """Sets or clears OFF_COURSE for a ray that goes on in this direction and medium."""
     course, error = ray.course, direction - ray.course.exit_direction
     is_off = dot(error, error) > PARALLEL * PARALLEL or abs(ior - course.exit_ior) > SAME_IOR
     course.state = course.state & ~OFF_COURSE | (OFF_COURSE if is_off else 0)
@@ -67,8 +68,11 @@ def seeks_mirror(world: World, ray: Ray, part: int) -> bool:
 def pick_deflector(
     world: World, ray: Ray, light: Light, point: Vec3, target: Vec3, reflects: bool, connection: Connection
 ) -> tuple[int, int]:
-    """Picks one of the deflectors through which the point may see the target, and says of how many. It fills in the
-    connection. Slabs come thickest first, and only the first counts."""
+    """Picks uniformly among the deflectors that connect the point to the target, by reservoir sampling.
+
+    Returns the pick and the number of candidates, and fills in `connection`. Of slabs, only the thickest is a
+    candidate.
+    """
     lights, is_distant = world.lights, light.kind == SUN or light.kind == SKY
     solid = ray.media.top if ray.media.top != AIR else light.solid
     first, end, is_slab = 0, lights.mirror_count, not reflects and solid == AIR
@@ -92,7 +96,7 @@ def pick_deflector(
 
 
 def cross_with_shadow(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, opacity: float) -> Vec3:
-    """Turns a shadow ray as a face does, and returns the share of it that goes on."""
+    """Refracts or reflects a shadow ray at a face, and returns the share of it that goes on."""
     course, straight = ray.course, straight_transmittance(bsdf)
     if not uses(INDIRECT_RAYS) or in_state(ray, UNBENT):
         return 1.0 - opacity + straight * opacity
@@ -121,7 +125,7 @@ def cross_with_shadow(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, opac
 
 
 def aim_at_light(ray: Ray) -> None:
-    """A pane shifts a shadow ray sideways. This turns it to its point on the light again, and sets how far it goes."""
+    """Aims a shadow ray at its point on the light again, after a pane has shifted it sideways, and sets `t_max`."""
     course = ray.course
     if course.is_distant or in_state(ray, OFF_COURSE):
         ray.t_max = FAR
@@ -135,7 +139,7 @@ def aim_at_light(ray: Ray) -> None:
 
 
 def has_arrived(world: World, ray: Ray) -> bool:
-    """Whether a shadow ray that nothing has blocked has taken the path that its light sample stands for."""
+    """Whether an unoccluded shadow ray took the path that its light sample predicted."""
     if not uses(INDIRECT_RAYS):
         return True
     lights, deflector = world.lights, ray.course.deflector
@@ -151,7 +155,7 @@ def is_listed_mirror(lights: Lights, surface: Surface) -> bool:
 
 
 def is_light_sampled(world: World, ray: Ray, light_solid: int, hue: float) -> bool:
-    """Whether light samples count the path that a photon has come by. `light_solid` is its light's `solid`."""
+    """Whether light sampling covers a photon's path, which is then not stored. `light_solid` is `Light.solid`."""
     if not in_state(ray, FROM_LIGHT) or not in_state(ray, OFF_COURSE):
         return in_state(ray, FROM_LIGHT)
     course, is_inside = ray.course, ray.media.top != AIR

@@ -49,7 +49,7 @@ class InspectJob(Record):
 
 
 def record_tree(job: InspectJob, work: Work) -> None:
-    """It has one item."""
+    """Traces one camera sample and records each of its rays. Launch it with a count of 1."""
     paths, stacks = local_for_batch(CameraPath, 1), local_for_batch(Ray, STACK_SIZE)
     run_paths(job, job.camera.trace.world.bvh, work, paths, stacks, STACK_SIZE, start, hit, finish)
 

@@ -1,4 +1,4 @@
-"""What a face is to a ray, given the media on its two sides."""
+"""A face's opacity, relative IOR and BSDF, given the nested media on its two sides."""
 
 from pellucid.dsl.intrinsics import uses
 from pellucid.kernel.features import DISPERSION
@@ -18,7 +18,7 @@ def bounds_solid(world: World, surface: Surface) -> bool:
 
 
 def opacity_of(world: World, surface: Surface, culls: bool) -> float:
-    """The share of a ray that the face meets. It is 0 inside a solid that outranks it, or where it is culled."""
+    """The share of a ray that the face stops. It is 0 for a false interface between media, or a culled back face."""
     if bounds_solid(world, surface):
         is_there = world.media[surface.before.top].substance != world.media[surface.beyond.top].substance
     else:

@@ -1,4 +1,4 @@
-"""The labels' integrator: what lies along a ray, straight through glass and where glass and mirrors send it."""
+"""The integrator for label passes (AOVs). One ray goes straight through glass, and one refracts and reflects."""
 
 from pellucid.dsl.intrinsics import assign, local_for_batch
 from pellucid.dsl.language import Buffer, Vec3, Work
@@ -38,7 +38,7 @@ from pellucid.kernel.math.functions import FAR, dot, normalized
 from pellucid.kernel.math.transform import Affine, transform_point
 from pellucid.kernel.world import World
 
-LABEL_STACK_SIZE = 2  # The straight ray lies on the turned one, or a locating ray on the first.
+LABEL_STACK_SIZE = 2  # Holds the straight ray and the TURNED one, or the first ray and its LOCATING ray.
 LEAST_COVERAGE = 0.5  # A label cannot be blended, so a surface with less alpha is not there.
 DEEPEST_SEEN = 64  # Hits. Mirrors and total reflection can hold a ray for ever, and a GPU waits for the last one.
 MOST_BOXES = 32  # With more solids, only the box around them all is tested.
@@ -113,7 +113,7 @@ def finish(job: LabelJob, path: LabelPath) -> None:
 
 
 def is_plain(world: World, ray: Ray, hit: Hit) -> bool:
-    """Whether a hit is a surface wherever on its face it lies, and from whichever side."""
+    """Whether a hit counts with no shading: no alpha test, back-face culling or nested medium can remove it."""
     part = world.parts[part_of(world.bvh.instances[hit.instance], hit.slot)]
     params = world.materials[part.material]
     is_alone = not has_twin(world.bvh, hit) and ray.media.top == AIR and not has(ray, LOCATING)
@@ -148,7 +148,7 @@ def turned_ray(trace: TraceJob, path: LabelPath, ray: Ray, surface: Surface, kin
 
 
 def unfold(unfolding: Affine, point: Vec3, normal: Vec3) -> None:
-    """Makes a transform begin with the reflection in one more plane."""
+    """Composes `unfolding` with the reflection in a mirror's plane, which is applied first."""
     shift = transform_point(unfolding, normal * (2.0 * dot(point, normal)))
     unfolding.dx, unfolding.dy, unfolding.dz = shift.x, shift.y, shift.z
     unfolding.x, unfolding.y = mirrored(unfolding.x, normal), mirrored(unfolding.y, normal)

@@ -1,4 +1,4 @@
-"""The loop that every integrator runs. Its three functions are bound when the kernel is compiled."""
+"""The path loop that all integrators share. Each passes three hooks, which are inlined at compile time."""
 
 from collections.abc import Callable
 from typing import Any

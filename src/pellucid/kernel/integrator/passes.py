@@ -1,4 +1,4 @@
-"""The label passes, and what each takes from the surfaces that a ray meets."""
+"""The label passes (AOVs): their buffers, and what each records at a hit."""
 
 from pellucid.dsl.intrinsics import advance, float_from
 from pellucid.dsl.language import Buffer, Record, Table, Vec3
@@ -133,7 +133,7 @@ def put_distance(passes: Passes, path: LabelPath, distance: float, number: int) 
 
 
 def put_layer(job: LabelJob, path: LabelPath, depth: float, number: int, is_last: bool) -> None:
-    """The last one fills the layers behind it with misses."""
+    """Writes the next depth layer. With `is_last`, it fills the remaining layers with misses."""
     passes, first = job.passes, path.state.item * job.layer_count
     for layer in range(path.layer, job.layer_count if is_last else min(path.layer + 1, job.layer_count)):
         put(passes.layers, first + layer, depth if layer == path.layer else float_from(INFINITY_BITS))

@@ -1,4 +1,4 @@
-"""The photons' integrator: a path from a light, aimed at glass or a mirror, leaves its flux in the photon map."""
+"""Photon tracing for caustics (Jensen 1996): paths from the lights, aimed at glass and mirrors, fill a photon map."""
 
 from math import pi
 
@@ -45,8 +45,8 @@ from pellucid.kernel.math.functions import TINY, average, dot, is_finite, max_co
 from pellucid.kernel.math.sampler import BELOW_ONE, Sampler, hash32, sample_2d, sample_cdf
 from pellucid.kernel.world import World
 
-AIM_ERROR = 2e-6  # Of a photon's flight: how far beside its target rounding may put it.
-FIRST_BOUNCE = 2  # So that photons play roulette as deep paths do.
+AIM_ERROR = 2e-6  # As a share of a photon's flight: how far rounding may make it miss its target.
+FIRST_BOUNCE = 2  # The bounce count that photons start with, so that DEEP_ROULETTE applies to them.
 PHOTON_SEED = 0x2C1B3C6D
 
 
@@ -70,11 +70,11 @@ class Target(Record):
 
 
 class Score(Record):
-    """What a pilot photon was worth."""
+    """A pilot photon's contribution, from which `PhotonGuide` learns where to aim."""
 
     target: int
     prior: float  # Its flux, times how near the view it was aimed.
-    variance: float  # That it adds to the picture, in display units.
+    variance: float  # The variance that it adds to the picture, in display units.
     nearby_flux: float  # What it leaves, times how near the view that is.
     deposits: int
 
@@ -96,7 +96,7 @@ class PhotonJob(Record):
 class PhotonPath(Record):
     state: PathState
     flux: Vec3
-    part: int  # Twice the part that it is aimed at, and 1 for its front.
+    part: int  # The target's part times 2, plus 1 if it is aimed at the front face.
     leeway: float  # How near its target it must hit.
     light_solid: int
 
@@ -168,11 +168,11 @@ def hit(job: PhotonJob, path: PhotonPath, stack: Buffer[Ray], ray: Ray, found: H
 
 
 def finish(job: PhotonJob, path: PhotonPath) -> None:
-    """A photon has left its flux on the way."""
+    """Nothing to do: photons are deposited at each hit."""
 
 
 def shade_miss(job: PhotonJob, path: PhotonPath, ray: Ray) -> None:
-    """It has left the scene."""
+    """Nothing to do: the photon has left the scene."""
 
 
 def shade_hit(
@@ -191,7 +191,7 @@ def shade_hit(
             return  # It has entered a pane and not left it, so it should have been refracted.
         ray.throughput, ray.course = ray.throughput * opacity, Course(ray.direction, ior, FROM_LIGHT | PANES_ONLY)
         if passes_straight(bsdf):
-            bsdf.tint = Vec3(0.0)  # The same holds for what goes straight on.
+            bsdf.tint = Vec3(0.0)  # Photons that are aimed beyond this face carry what passes it straight.
     else:
         passed = straight_transmittance(bsdf) * (opacity if is_pane or passes_straight(bsdf) else 0.0)
         pass_through(
@@ -220,21 +220,24 @@ def shade_hit(
 
 
 def is_pane_face(world: World, surface: Surface, bsdf: Bsdf) -> bool:
-    """Photons are aimed straight through panes, or those for a goblet in a room would have to find it by chance."""
+    """Whether this is a face of a pane, which aimed photons pass without refracting.
+
+    Otherwise a photon for a goblet behind a window would be shifted off its target.
+    """
     before, beyond = surface.before.top, surface.beyond.top
     is_smooth = is_flat_specular(surface, bsdf) and not bsdf.thin
     return is_smooth and min(before, beyond) == AIR and world.media[max(before, beyond)].pane_thickness > 0.0
 
 
 def unslanted(world: World, surface: Surface, bsdf: Bsdf) -> Vec3:
-    """Gives back what a straight way through a pane has absorbed beyond the refracted one."""
+    """Corrects absorption in a pane, from the length of the straight path to that of the shorter, refracted one."""
     medium, cosine = world.media[surface.before.top], dot(bsdf.wo, surface.normal)
     inner_cosine = safe_sqrt(1.0 - (1.0 - cosine * cosine) / (medium.ior * medium.ior))
     return transmittance(medium.absorption, surface.distance * (cosine / max(inner_cosine, TINY) - 1.0))
 
 
 def keep_course_in_mirror(world: World, ray: Ray, surface: Surface, bsdf: Bsdf, child: Ray) -> None:
-    """Light samples are solved through the listed mirrors, so a photon that one reflects is still theirs."""
+    """Mirrors a photon's `Course` at a deflector, since light sampling still covers the reflected path."""
     if child.pdf == 0.0 and is_flat_specular(surface, bsdf) and is_listed_mirror(world.lights, surface):
         child.course = Course(
             mirrored(ray.course.exit_direction, surface.shading), ray.course.exit_ior, FROM_LIGHT | DEFLECTED
@@ -248,7 +251,8 @@ def is_target(path: PhotonPath, ray: Ray, surface: Surface) -> bool:
 
 
 def land(job: PhotonJob, path: PhotonPath, ray: Ray, surface: Surface, bsdf: Bsdf) -> None:
-    # The adjoint correction for shading normals (Veach 1997), within reason.
+    """Deposits a photon on a diffuse surface or, for a pilot photon, adds to its score."""
+    # The adjoint correction for shading normals (Veach 1997), clamped against fireflies.
     correction = min(dot(bsdf.wo, surface.shading) / max(dot(bsdf.wo, surface.normal), TINY), 3.0)
     photons, flux = job.trace.photons, colored(ray, path.flux * ray.throughput * correction)
     if not (max_component(diffuse_albedo(bsdf)) > 0.0 and is_finite(flux)):

@@ -1,4 +1,4 @@
-"""The probes' integrator: a path from the camera lands on a diffuse surface, and measures the light there."""
+"""Probes: camera paths that stop at a diffuse surface and estimate its irradiance, for the caches and the survey."""
 
 from pellucid.dsl.intrinsics import atomic_add, local_for_batch, uses
 from pellucid.dsl.language import Buffer, Record, Vec3, Work, u32, u64
@@ -40,7 +40,7 @@ from pellucid.kernel.material.bsdf import Bsdf, diffuse_albedo, make_white
 from pellucid.kernel.math.functions import TINY, average, dot, is_finite, mix, normalized
 from pellucid.kernel.math.sampler import Sampler, choose, sample_2d
 
-TILE_SIDE = 16  # Probes. `even_bits` counts this far.
+TILE_SIDE = 16  # Probes along a tile's side. `even_bits` decodes only four bits.
 NEAR_CELLS = 4.0  # Geometry within so many of the pyramid's cells casts shadows that it would blur.
 PROBE_SEED = 0x51ED270B
 
@@ -71,9 +71,9 @@ class ProbePath(Record):
     direct: Vec3
     slot: int  # Of its cell.
     indirect: Vec3
-    near: float  # A hit of its diffuse ray within this distance is near. It is 0 once that ray has been traced.
+    near: float  # A hit of its diffuse ray within this distance marks nearby geometry. 0 once that ray is traced.
     demodulator: Vec3  # What its light is divided by.
-    crowding: float  # Probes a steradian, over those at the picture's centre.
+    crowding: float  # The density of probes in solid angle, relative to the picture's centre.
     has_landed: bool
     has_near_hit: bool
 
@@ -101,7 +101,7 @@ def start(job: ProbeJob, path: ProbePath, stack: Buffer[Ray]) -> None:
 
 
 def even_bits(x: int) -> int:
-    """Bits 0, 2, 4 and 6, side by side."""
+    """Morton decoding: packs bits 0, 2, 4 and 6 together."""
     return x & 1 | x >> 1 & 2 | x >> 2 & 4 | x >> 3 & 8
 
 
@@ -168,12 +168,16 @@ def shade_hit(
 
 
 def land(job: ProbeJob, path: ProbePath, ray: Ray, surface: Surface, bsdf: Bsdf) -> int:
-    """Decides whether a probe lands here, and returns the lighting. If so, it goes on from a white surface."""
+    """Decides whether a probe measures this surface, and returns the `lighting` bits for the hit.
+
+    If it does, the BSDF becomes white Lambertian and the throughput 1, so the rest of the path estimates irradiance
+    over π.
+    """
     shared, lighting = job.trace, FULL_LIGHTING
     diffuse = average(diffuse_albedo(bsdf) + (untraced_gloss(bsdf) if uses(DETERMINISTIC) else Vec3(0.0)))
     if not uses(DETERMINISTIC) and job.purpose == FOR_CACHE:
         if not reads_cache(shared, ray, bsdf):
-            ray.throughput /= max(average(ray.throughput), TINY)  # However dark its way, it is wanted.
+            ray.throughput /= max(average(ray.throughput), TINY)  # Keeps roulette from ending a probe on a dark path.
             return DIFFUSE_RAY | SHARP_SAMPLES
         key, path.near = place_in_cache(shared, ray, surface)
         path.slot, _ = insert(shared.cache.grid, key)
@@ -195,7 +199,7 @@ def land(job: ProbeJob, path: ProbePath, ray: Ray, surface: Surface, bsdf: Bsdf)
 
 
 def land_in_pyramid(job: TraceJob, path: ProbePath, ray: Ray, surface: Surface, bsdf: Bsdf) -> int:
-    """Adds the photons' light to the probe's cell. If rays like it read soft light there, it goes on to gather that."""
+    """Adds the photon estimate to the probe's cell. Returns the lighting to gather, if camera rays would read it."""
     gathers = gathers_in_pyramid(job, ray, surface, bsdf)
     if not (gathers or job.pyramid.has_photons):
         return 0

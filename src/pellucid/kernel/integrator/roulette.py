@@ -1,4 +1,4 @@
-"""Splitting and Russian roulette: which branches of the tree are followed."""
+"""Splitting and Russian roulette (Arvo and Kirk 1990): which branches of the ray tree are traced."""
 
 from pellucid.dsl.intrinsics import maximum, uses
 from pellucid.dsl.language import Buffer, Vec3
@@ -9,10 +9,10 @@ from pellucid.kernel.material.media import AIR
 from pellucid.kernel.math.functions import average
 from pellucid.kernel.math.sampler import choose
 
-INSIDE_SOLID = 2.0  # Times the threshold. A ray that is reflected inside a solid has a longer way to go.
-SPLIT_ROOM = 2.0  # A ray splits only if it has this many times the threshold.
+INSIDE_SOLID = 2.0  # Scales the split threshold inside a solid, where a reflected branch costs more rays.
+SPLIT_ROOM = 2.0  # A ray splits only if its total contribution is this many times the threshold.
 ROULETTE = 1 / 48  # The usual `Policy.roulette`.
-DEEP_ROULETTE = 0.4  # The same after two bounces.
+DEEP_ROULETTE = 0.4  # The roulette threshold for indirect rays, from their second bounce on.
 
 
 def can_split(job: TraceJob, state: PathState, ray: Ray) -> bool:
@@ -20,10 +20,10 @@ def can_split(job: TraceJob, state: PathState, ray: Ray) -> bool:
 
 
 def split_or_roulette(job: TraceJob, state: PathState, ray: Ray, first: float, second: float) -> tuple[float, float]:
-    """Factors for two branches with these contributions, which keep the mean of each and always keep their sum.
+    """Weight factors for two branches with these contributions. They are unbiased, and keep the sum exactly.
 
-    A branch under the threshold is either dropped or raised to it, and the other makes up the difference. If that
-    would leave the other under it as well, one of them takes all.
+    If both reach the split threshold, both are kept. Otherwise the weaker plays roulette: it is dropped or raised to
+    the threshold, and the stronger makes up the difference. If the sum is too small to split, only one survives.
     """
     lighter, total, least = min(first, second), first + second, job.policy.split_threshold
     least *= INSIDE_SOLID if ray.media.top != AIR else 1.0
@@ -37,9 +37,9 @@ def split_or_roulette(job: TraceJob, state: PathState, ray: Ray, first: float, s
 
 
 def follow(job: TraceJob, state: PathState, stack: Buffer[Ray], ray: Ray, least_weight: float) -> None:
-    """Pushes a branch, unless it is too light or too deep. It is then cut off, or plays roulette.
+    """Pushes a child ray, unless the depth limit, the cutoff or Russian roulette ends it.
 
-    It counts as at least `least_weight` heavy.
+    The cutoff and roulette take its throughput to be at least `least_weight`.
     """
     if not average(ray.throughput) > 0.0:
         return
@@ -57,7 +57,7 @@ def follow(job: TraceJob, state: PathState, stack: Buffer[Ray], ray: Ray, least_
 
 
 def with_cut_branches(job: TraceJob, state: PathState) -> Vec3:
-    """A path's radiance. The branches that were cut off are taken to find what the others found on average."""
+    """A path's radiance, with each pruned branch estimated as the mean radiance that the traced ones found."""
     prior = 1e-3  # Where nearly all was cut, the environment's mean takes over.
     found = (state.radiance + job.world.lights.environment.mean * prior) / (maximum(1.0 - state.cut, 0.0) + prior)
     return (state.radiance + state.cut * found) * state.ior_squared

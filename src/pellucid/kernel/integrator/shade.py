@@ -1,4 +1,4 @@
-"""Shade: the emitted light that a ray finds, at its hit, on its way, or in the background, with its MIS weight."""
+"""Emission that a ray finds, with its MIS weight: from surfaces, spherical lamps, suns and the environment."""
 
 from pellucid.dsl.intrinsics import trailing_zeros, uses
 from pellucid.dsl.language import Vec3

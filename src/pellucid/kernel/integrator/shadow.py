@@ -32,11 +32,11 @@ from pellucid.kernel.material.microfacets import is_rough
 from pellucid.kernel.math.functions import FAR, TINY, average, clamp, dot, max_component
 from pellucid.kernel.math.sampler import choose
 
-GRAZING = 0.25  # Below this cosine a shadow ray starts on the smooth surface, or its own facets would shade it.
+GRAZING = 0.25  # Below this cosine a shadow ray starts on the smooth surface, against the shadow terminator.
 
 SHADOW_ROULETTE = 0.05  # An indirect ray's light sample plays roulette if its throughput is less.
 
-# What the diffuse lobe gets at a hit.
+# The bits of `lighting`: which estimators light the diffuse lobe at a hit. Cached light stands in for the others.
 SHARP_SAMPLES, SOFT_SAMPLES, DIFFUSE_RAY = 1, 2, 4
 FULL_LIGHTING = SHARP_SAMPLES | SOFT_SAMPLES | DIFFUSE_RAY
 
@@ -52,7 +52,7 @@ class Pick(Record):
     u2: float
     lights_diffuse: bool
     lights_gloss: bool
-    competes: bool  # Whether a diffuse ray may find it too.
+    competes: bool  # Whether a diffuse ray may hit the light too, so that MIS applies.
 
 
 def sample_lights(
@@ -111,10 +111,11 @@ def sample_routes(
             if not path.is_valid:
                 continue
 
-        # BSDF samples share only the paths that leave parallel, and see the light at the path's length.
+        # MIS applies only to straight and slab routes. For a slab, the pdf is converted to the path's real length.
         light_pdf = sample.pdf * pick.pmf if route == STRAIGHT or is_slab else 0.0
         light_pdf *= path.length * path.length / (path.apparent_distance * path.apparent_distance) if is_slab else 1.0
-        # A camera's glossy ray finds a light that has a size through any glass or mirror.
+        # Glossy camera rays hit area lights through any glass or mirror, so deflected samples skip the glossy lobes.
+        # For a delta light, light samples are the only source of highlights.
         is_sole = sample.pdf == 0.0 and light.kind <= SUN and not is_indirect(ray)
         with_gloss = route == STRAIGHT or is_slab or is_sole or is_indirect(ray)
         diffuse, gloss = eval_lobes(surface, bsdf, light, pick, path.direction, light_pdf, with_gloss)

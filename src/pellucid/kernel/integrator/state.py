@@ -20,21 +20,21 @@ PIXEL, CHOICE, LENS, SCATTER, LIGHT, PER_BOUNCE = 0, 1, 2, 3, 4, 3
 
 
 class Policy(Record):
-    """Which branches are followed. It comes from the preset and the follow rule."""
+    """Splitting, termination and approximation parameters, from the preset and the settings."""
 
     split_threshold: float  # A ray splits while both branches have this much throughput.
     split_limit: int  # No ray splits with so many on the stack. With 0, a tree is a single path.
-    cutoff: float  # A deterministic tree gives up lighter branches, and estimates them.
-    roulette: float  # Lighter rays play Russian roulette.
+    cutoff: float  # A deterministic tree prunes branches with less throughput. See `with_cut_branches`.
+    roulette: float  # Rays with less throughput play Russian roulette.
     max_depth: int
-    guided_rays: int  # Light pipes carry a ray on until its path has so many rays.
-    guided_bounces: int  # They do not after more bounces, since light that scatters in a solid can be trapped for ever.
-    follow: int
+    guided_rays: int  # Reflections in a light pipe add no depth until the path has traced this many rays.
+    guided_bounces: int  # After more bounces they do add depth, or light that scatters in a solid could be trapped.
+    follow: int  # With `falloff`, the settings of those names.
     falloff: float
-    indirect_clamp: float  # No sample of indirect light counts for more.
-    sharpness: float  # Of textures: the share of a ray's cone over which they are filtered.
+    indirect_clamp: float  # The firefly clamp on a sample of indirect light.
+    sharpness: float  # Scales the ray cone for texture filtering. 0 reads the finest mip level.
     least_fringe: float  # Dispersion is left out where its fringes would be narrower than so many ray cones.
-    is_undenoised: bool  # If so, the pyramid also smooths the soft light on open surfaces that are seen plainly.
+    is_undenoised: bool  # If so, directly seen surfaces that are clear of other geometry read the light pyramid too.
     straight_shadows: bool  # Whether CAUSTIC lights shine straight through solids, in place of refracting.
 
 
@@ -59,7 +59,7 @@ class PathState(Record):
 
     radiance: Vec3  # Basic radiance: over the n² of the medium that the path starts in.
     top: int  # Of the stack.
-    cut: Vec3  # The throughput of the branches that were given up.
+    cut: Vec3  # The summed throughput of the pruned branches.
     ior_squared: float  # Of the medium that the path starts in.
     sampler: Sampler
     item: int
@@ -85,7 +85,7 @@ def push(state: PathState, stack: Buffer[Ray], ray: Ray) -> None:
 
 
 def bounce_sample(state: PathState, ray: Ray, dimension: int) -> tuple[float, float]:
-    """Two numbers for a hit. Rays with as many bounces behind them draw the same, so a pixel's stay stratified."""
+    """A 2D sample for a hit. Rays with the same bounce count share a dimension, so a pixel's stay stratified."""
     bounces = bounces_of(ray)
     return sample_2d(state.sampler, dimension + PER_BOUNCE * (bounces if bounces < 8 else 8 + depth_of(ray)))
 

@@ -27,7 +27,8 @@ from pellucid.kernel.math.transform import transform_normal, transform_point, tr
 from pellucid.kernel.world import World
 
 ROUNDING = 2.0**-21  # Of a coordinate's size: a bound on the error of a hit point. A ray that starts nearer hits again.
-EXPONENT, ONE_SQUARED = 0x7F800000, 0x7F000000  # Taking a float's exponent from the second gives about its inverse.
+# Float32 bits. ONE_SQUARED minus a float's exponent bits is about its reciprocal, as a power of two.
+EXPONENT, ONE_SQUARED = 0x7F800000, 0x7F000000
 FLAT_ANGLE = 1e-3  # Radians. Normals that agree this well are the same, whatever rounding has done to them.
 LEAST_COSINE = 1e-3  # A shading normal is bent to face the ray by this much, or it would have no Fresnel share.
 
@@ -56,10 +57,10 @@ class Surface(Record):
     shading: Vec3
     coat_normal: Vec3
     anisotropy_direction: Vec3  # In world space.
-    before: Media
-    beyond: Media
+    before: Media  # The media on the ray's side of the face.
+    beyond: Media  # Those on the far side.
     distance: float
-    clearance: float  # How far from the point a ray must start to be clear of the interface.
+    clearance: float  # The ray offset against self-intersection. It clears both faces of a coincident pair.
     curvature: float  # Positive where it bulges towards the ray.
     bulge: float  # The shadow terminator's offset: how far above the triangle the smooth surface lies (Hanika 2021).
     twice_area: float

@@ -1,4 +1,4 @@
-"""Trace: takes a ray through its medium to its hit, and hands the surface and its BSDF to the integrator."""
+"""Processes a traced ray: medium attenuation, the surface interaction and its BSDF, then the integrator's hooks."""
 
 from typing import Any
 
@@ -30,19 +30,21 @@ from pellucid.kernel.integrator.volume import attenuate, attenuate_since_hole, r
 from pellucid.kernel.material.bsdf import Bsdf
 from pellucid.kernel.math.functions import average, dot, max_component
 
-DEEPEST_PASS = 2000  # Faces that a ray may go straight through.
+DEEPEST_PASS = 2000  # The depth limit for rays that pass straight through faces.
 
 
 def trace(job: Any, path: Any, stack: Buffer[Ray], ray: Ray, hit: Hit, shade_miss: Hook, shade_hit: Hook) -> None:
     """Ends in `shade_miss(job, path, ray)` or in `shade_hit(job, path, stack, ray, surface, bsdf, opacity)`.
 
-    Neither is called for a ray that is blocked, that is pushed again as several colours, or that has only found media.
+    Neither is called for a shadow ray that is occluded or reaches its light, for a white ray that dispersion replaces
+    with one for each colour channel, or for a LOCATING ray at its end.
     """
     world, state = job.trace.world, path.state
     state.rays += int(ray.t_max > 0.0)
     if hit.slot == NO_HIT:
         if has(ray, LOCATING):
             attenuate(world, ray, ray.t_max)
+            # It has reached the origin of the path's first ray, which is next on the stack and takes its media.
             stack[state.top - 1].media, state.ior_squared = ray.media, 1.0 / radiance_scale(world, ray)
         elif uses(LIT) and has(ray, SHADOW):
             reach_light(job.trace, state, ray)
@@ -57,10 +59,12 @@ def trace(job: Any, path: Any, stack: Buffer[Ray], ray: Ray, hit: Hit, shade_mis
         attenuate(world, ray, hit.distance)
     surface = surface_at(world, ray, hit, job.trace.policy.sharpness)
     if world.has_absorption and surface.before.top > ray.media.top:
+        # The ray leaves a solid that it never entered by a face, so the mesh is not closed.
         attenuate_since_hole(world, ray, surface)
     is_query = has(ray, SHADOW | LOCATING)
     opacity = opacity_of(world, surface, not (is_query or is_indirect(ray)) and bounces_of(ray) == 0)
     if opacity > 0.0 and not is_query and shows_dispersion(job.trace, ray, surface):
+        # Undo the attenuation, since each channel's ray is traced again from the same origin.
         ray.throughput, ray.media = throughput, media
         disperse(job.trace, state, stack, ray)
         return
@@ -72,7 +76,10 @@ def trace(job: Any, path: Any, stack: Buffer[Ray], ray: Ray, hit: Hit, shade_mis
 def stops_here(
     job: TraceJob, state: PathState, stack: Buffer[Ray], ray: Ray, surface: Surface, bsdf: Bsdf, opacity: float
 ) -> bool:
-    """Pushes the share of a ray that passes the face, and leaves it the rest. Returns whether there is any."""
+    """Alpha transparency: pushes the share of a ray that passes the face. Returns whether any is left to shade.
+
+    `ray.throughput` is scaled to the share that is left. Shadow rays and LOCATING rays are never shaded.
+    """
     passing, staying = Vec3(1.0 - opacity), opacity
     if has(ray, LOCATING):
         passing, staying = Vec3(1.0), 0.0
@@ -88,7 +95,7 @@ def stops_here(
 
 
 def pass_through(state: PathState, stack: Buffer[Ray], ray: Ray, surface: Surface, share: Vec3) -> None:
-    """Pushes a share of the ray, as it goes straight on beyond a face."""
+    """Pushes the ray's continuation beyond a face, with its throughput scaled by `share`."""
     if max_component(share * ray.throughput) > 0.0 and depth_of(ray) < DEEPEST_PASS:
         onward = straight_on(ray, surface)
         onward.throughput *= share

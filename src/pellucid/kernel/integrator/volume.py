@@ -27,7 +27,7 @@ def attenuate(world: World, ray: Ray, distance: float) -> None:
 
 
 def attenuate_since_hole(world: World, ray: Ray, surface: Surface) -> None:
-    """For a ray that leaves a solid which it was not known to be in. It has been there since the solid's box."""
+    """Absorption for a ray that leaves a solid which it entered by a hole. It is taken to enter at the solid's box."""
     medium = world.media[surface.before.top]
     inside = distance_inside(medium.low, medium.high, surface.point, -ray.direction)
     ray.throughput *= transmittance(medium.absorption, min(inside, surface.distance))

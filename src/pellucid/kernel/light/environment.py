@@ -20,13 +20,16 @@ class Panorama(Record):
 
 class EnvironmentMap(Record):
     sharp: Panorama
-    blurred: Table[Panorama]  # The sharp one, the blurs, and the mean radiance about each normal, by its cosine.
+    blurred: Table[Panorama]  # The sharp one, then the blurs, then the cosine convolution for irradiance.
     mean: Vec3
-    turn: float
+    turn: float  # The rotation about the vertical axis, in turns.
 
 
 class Band(Record):
-    """The sky's radiance between two levels, as a light. A sun in it is one band, and the rest of it another."""
+    """The part of the environment's radiance between two levels, with its sampling tables.
+
+    This splits a sun from the rest of the sky, so that each is sampled as a light of its own.
+    """
 
     rows: Table[float]  # The marginal CDF.
     columns: Table[float]  # The conditional CDF of each row.
@@ -37,7 +40,7 @@ class Band(Record):
 
 
 def place_of(environment: EnvironmentMap, direction: Vec3) -> tuple[float, float]:
-    """Where a direction is in the panoramas, from 0 to 1 across and down."""
+    """A direction's equirectangular coordinates, from 0 to 1 across and down."""
     across = atan2_turns(-direction.z, direction.x) + 0.5 + environment.turn
     return across - floor(across), 2.0 * atan2_turns(direction.y, sideways(direction))
 
@@ -58,7 +61,7 @@ def is_uniform(environment: EnvironmentMap) -> bool:
 
 
 def eval_environment(environment: EnvironmentMap, direction: Vec3, blur: float) -> Vec3:
-    """Averaged over about `blur` radians."""
+    """The radiance from a direction, prefiltered over about `blur` radians."""
     if is_uniform(environment):
         return environment.mean
     across, down = place_of(environment, direction)

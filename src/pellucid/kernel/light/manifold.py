@@ -12,22 +12,27 @@ from pellucid.kernel.material.optics import mirrored
 from pellucid.kernel.math.functions import FAR, TINY, clamp, dot, length, normalized
 
 NEWTON_STEPS = 6
-SOLVED = 2e-3  # Of the path's length: how far beside the light a solution may end. The shadow ray makes that up.
+SOLVED = 2e-3  # The tolerated miss at the light, as a share of the path's length. `aim_at_light` corrects the rest.
 BOUNDS_MARGIN = 1.03  # Panes that the prediction leaves out shift the path a little.
 
 
 class Connection(Record):
+    """A solved path from a shading point to a light, by way of one deflector."""
+
     direction: Vec3  # From the point.
     length: float  # Of the path.
     exit_direction: Vec3  # In which it reaches the light.
-    apparent_distance: float  # From which the light, seen straight, would be as bright.
+    apparent_distance: float  # At which the light, seen directly, would be as bright. It gives the geometry term.
     gain: float  # For a distant light, how much refraction narrows its beam.
     exit_ior: float  # At the light, or 0 if that is the same as at the point.
     is_valid: bool
 
 
 def connect(deflector: Deflector, point: Vec3, target: Vec3, is_distant: bool, radius: float) -> Connection:
-    """`target` is a point of a light, or the direction to a distant one. Any point within `radius` of it may count."""
+    """Solves the path to `target`: a point on a light, or the direction to a distant one.
+
+    The deflector's bounds are widened by `radius`, since the sample may lie that far from `target`.
+    """
     if deflector.thickness == 0.0:
         return reflect_to(deflector, point, target, is_distant, radius)
     return refract_to(deflector, point, target, is_distant, radius)

@@ -8,17 +8,20 @@ from pellucid.kernel.material.textures import Textures
 
 LAMP, SUN, TRIANGLE, SKY = 0, 1, 2, 3  # Kinds. A lamp is a point or a spot, and a sky is a band of the environment.
 SHARP_SET, SOFT_SET = 0, 1
-MOST_EXHAUSTIVE = 4  # Each light of a sharp set this small gets its own shadow ray.
+MOST_EXHAUSTIVE = 4  # With at most this many SHARP lights, a hit samples each. With more, it picks one.
 
-# Flags. A ray has the same two, and ignores the lights with which it shares one, as another technique counts those.
+# Light flags. A ray has the same two bits, and ignores a light with which it shares one, since another technique counts
+# that light.
 SHARP = 1  # A small light: it gets a light sample at every hit, and its direct light is never cached.
-CAUSTIC = 2  # Too bright for bouncing rays to find through glass and mirrors: see the table in docs/method.md.
+# Too bright for diffuse rays to find through glass and mirrors without fireflies. Light samples count its paths by way
+# of flat faces, and photons the rest.
+CAUSTIC = 2
 
 
 class Light(Record):
     position: Vec3  # Of a lamp, or of a triangle's first corner.
     kind: int
-    color: Vec3  # Its strength in the light tree, and a lamp's intensity or a sun's illuminance.
+    color: Vec3  # A lamp's intensity or a sun's illuminance. For other kinds, only its weight in the light tree.
     flags: int
     leaf: int  # Its node in its set's tree, or 0 if it is never sampled.
     enclosed: bool  # Whether it may be inside a solid.
@@ -78,7 +81,7 @@ class Lights(Record):
     bands: Table[Band]
     environment: EnvironmentMap
     spheres: LightSet  # The lamps with a radius, which rays can hit.
-    caustic: LightSet  # Where photons come from.
+    caustic: LightSet  # The lights that emit photons.
     deflectors: Table[Deflector]  # The mirrors, then the slabs, then the faces of each solid.
     mirror_count: int
     slab_count: int

@@ -11,7 +11,7 @@ from pellucid.kernel.material.params import coverage
 from pellucid.kernel.material.textures import EMISSION, Footprint, apply_textures
 from pellucid.kernel.math.functions import FAR, TINY, clamp, cross, dot, length, safe_sqrt, spherical_direction
 
-SHORT_OF_EMITTER = 1e-4  # Of the distance. A shadow ray that went all the way would hit the emitter itself.
+SHORT_OF_EMITTER = 1e-4  # The share of its length by which a shadow ray stops short, so as not to hit the emitter.
 
 
 class LightSample(Record):

@@ -6,7 +6,7 @@ from pellucid.kernel.light.records import SHARP, SHARP_SET, SOFT_SET, Light, Lig
 from pellucid.kernel.math.functions import dot
 from pellucid.kernel.math.sampler import choose, hash32, unit_float
 
-FEW_BITS_LEFT = 1e-3  # After picks this unlikely, a number has too little precision left to place a sample.
+FEW_BITS_LEFT = 1e-3  # Below this pmf the remapped sample has too little precision left, so it is hashed anew.
 
 
 def importance(node: LightNode, point: Vec3) -> float:
