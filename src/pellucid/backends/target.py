@@ -17,7 +17,7 @@ class Target:
         layout: The format of its BVH.
         bindings: For each function that the kernel only declares, the one to compile in its place.
         batch_size: How many rays a thread keeps in flight.
-        search_space: The bytes that a thread's traversals need between calls of `intersect_batch`.
+        traversal_scratch: The bytes that a thread's traversals need between calls of `intersect_batch`.
     """
 
     triple: str

@@ -10,12 +10,12 @@ class Preset:
     """The policy around the kernel.
 
     Attributes:
-        split_threshold: Rays split while both stay this heavy. Lighter ones are cut off, or else picked from.
+        split_threshold: Rays split while both have this throughput. Fainter ones are pruned, or play roulette.
         max_depth: The most hits along one branch. A total internal reflection counts as several.
         indirect_clamp: The clamp on samples of indirect light, in times display white.
-        guided_rays: Light pipes carry a ray on until its path has so many rays.
+        guided_rays: Reflections in a light pipe add no depth until the path has traced this many rays.
         probes: For each sample: for the pyramid if the tree is `deterministic`, or else for the irradiance cache.
-        photons: For each sample, at most.
+        photons: For each sample, in a typical view. `StoredLight` scales it by the view's caustic noise.
         filters_photons: Whether they are gathered in the pyramid. Otherwise each round of samples has its own.
         least_fringe: Dispersion is left out where its fringes would be narrower than so many pixels.
     """

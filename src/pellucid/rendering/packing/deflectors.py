@@ -19,13 +19,15 @@ from pellucid.scene.material import Material
 
 # Each light sample tests all the mirrors and slabs. Photons carry the light of the smaller ones that are left out.
 MOST_MIRRORS = MOST_SLABS = 32
-MOST_EXAMINED = 128  # Of the mirrors, and of the solids.
+MOST_EXAMINED = 128  # Only this many of the largest mirrors, and of the largest solids, are searched for planes.
 SLAB_TOLERANCE = 0.25  # Of its thickness. The water in a tank ends somewhere within the tank's walls.
-PANE_SHARE, PANE_THICKNESS = 0.9, 0.1  # Panes have this share of a solid's area, and at most this of their width.
+# A solid is a pane if thin slabs have more than PANE_SHARE of its area. A slab is thin below PANE_THICKNESS of its
+# width.
+PANE_SHARE, PANE_THICKNESS = 0.9, 0.1
 
 
 class Deflectors:
-    """Those of a scene. It keeps each mesh's planes for as long as the mesh is in use."""
+    """Finds a scene's deflectors. It caches each mesh's planes for as long as the mesh is in use."""
 
     def __init__(self) -> None:
         self._known: dict[Any, list[Plane]] = {}
@@ -74,7 +76,7 @@ class Deflectors:
         return Deflector.table(listed_mirrors + listed_slabs + faces), len(listed_mirrors), len(listed_slabs)
 
     def _planes(self, geometry: Geometry, parts: Parts, chosen: NDArray[np.intp]) -> list[Plane]:
-        """Those of some parts of one object, where it now is."""
+        """The planes of some parts of one object, in world space."""
         holder, slots = parts.holders[chosen[0]], parts.slots[chosen].tolist()
         mesh = geometry.objects[holder].mesh
         key = mesh, *slots

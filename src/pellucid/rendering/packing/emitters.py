@@ -1,4 +1,4 @@
-"""Packs the triangles that give light."""
+"""Packs emissive triangles as area lights."""
 
 from typing import Any
 
@@ -72,7 +72,7 @@ def _glow(material: Material, mesh: Mesh, triangles: NDArray[np.int32]) -> Float
 
 
 def _solid_angle(areas: Floats, corners: Floats, subject: Floats) -> float:
-    """About how much of the sky an emitter fills, as seen from the typical one of the boxes in `subject`."""
+    """About the solid angle of an emitter, from the median distance of the boxes in `subject`."""
     boxes = subject[:: len(subject) // 64 + 1]
     offsets = np.maximum(np.abs(boxes.mean(axis=1) - corners.mean(axis=(0, 1))), (boxes[:, 1] - boxes[:, 0]) / 2)
     return float(areas.sum() / 2 / max(np.median((offsets**2).sum(axis=1)), TINY))

@@ -14,7 +14,7 @@ from pellucid.scene.environment import Environment
 Image = NDArray[np.floating]
 
 SAMPLED_HEIGHT = 512  # Rows of the sampling tables, at most.
-COMPENSATION = 0.9
+COMPENSATION = 0.9  # MIS compensation: the share of the mean radiance that is taken off the sampling density.
 BLURRED_HEIGHT = 64
 SUN_RADIANCE = 16.0  # Times display white. Anything brighter makes fireflies if rays have to find it by chance.
 SUN_SOLID_ANGLE = 0.05  # Steradians. Light from more than this is soft, however bright.
@@ -66,9 +66,8 @@ class PackedEnvironment:
         padded = np.pad(radiance, ((1, 1), (0, 0)), "edge")
         spread = 0.75 * radiance + 0.125 * (padded[2:] + padded[:-2])
         spread = 0.75 * spread + 0.125 * (np.roll(spread, 1, axis=1) + np.roll(spread, -1, axis=1))
-        if (
-            low == 0
-        ):  # Bounced rays sample an even sky well, so these samples go to what stands out (Karlík et al. 2019).
+        # MIS compensation (Karlík et al. 2019): BSDF samples cover an even sky, so these go to what stands out.
+        if low == 0:
             spread = np.maximum(spread - COMPENSATION * _mean(spread), (1 - COMPENSATION) * spread)
         height, width = min(len(radiance), SAMPLED_HEIGHT), min(radiance.shape[1], 2 * SAMPLED_HEIGHT)
         shares = _resampled(spread, height, width) * _row_angles(height)[:, None]
@@ -77,7 +76,7 @@ class PackedEnvironment:
 
 
 def cumulative(shares: NDArray[np.floating]) -> NDArray[np.float32]:
-    """Sums along the last axis that rise from 0 to exactly 1, as `kernel.math.sampler.search` takes them."""
+    """CDFs along the last axis, from 0 to exactly 1, as `kernel.math.sampler.sample_cdf` takes them."""
     sums = np.zeros((*shares.shape[:-1], shares.shape[-1] + 1))
     np.cumsum(shares + (shares.sum(axis=-1, keepdims=True) == 0), axis=-1, out=sums[..., 1:])
     return (sums / np.maximum(sums[..., -1:], 1e-300)).astype(np.float32)

@@ -58,7 +58,7 @@ class Geometry:
         self._tlas: Memory
 
     def update(self, objects: list[Object]) -> tuple[bool, bool]:
-        """Takes in their changes. Returns whether the list or a mesh has changed, and whether anything has."""
+        """Applies the objects' changes. Returns whether the list or a mesh has changed, and whether anything has."""
         meshes, matrices = [each.mesh for each in objects], [each.transform for each in objects]
         is_new = objects != self._scene_objects or meshes != self._meshes
         moved = list(compress(range(len(objects)), map(operator.is_not, matrices, self._matrices)))
@@ -227,7 +227,7 @@ def _worth_merging(objects: list[Object]) -> list[Object]:
 
 
 def _redundant(meshes: NDArray[np.intp], transforms: Floats) -> NDArray[np.bool_]:
-    """A mask of the objects that lie exactly on `MAX_COINCIDENT` earlier ones. No BVH could spare a ray those."""
+    """A mask of the objects that coincide with `MAX_COINCIDENT` earlier ones. No BVH could cull those."""
     redundant = np.zeros(len(meshes), bool)
     if len(meshes) > MAX_COINCIDENT:
         x, y, z = transforms[:, :3, 3].T

@@ -1,4 +1,4 @@
-"""Builds the balanced tree from which a hit picks the lights that matter to it."""
+"""Builds the light tree for `kernel.light.tree`: a complete binary tree, split at the median of the widest axis."""
 
 from typing import Any
 

@@ -58,7 +58,7 @@ class PackedLights:
         emitters, of_faces = triangles
         table = np.concatenate([Light.table(listed), emitters], dtype=Light.dtype)
         kind, leaves = table["kind"], _leaves(table)
-        # A straight shadow suits only a small light.
+        # A deterministic tree has unrefracted shadows in place of caustics, and those suit only small lights.
         is_caustic = table["flags"] & (SHARP if deterministic else CAUSTIC) > 0
         radii = np.sqrt(leaves["radius_squared"][is_caustic, None, None])
         self._triangles, self._origin = triangles, origin
@@ -70,7 +70,7 @@ class PackedLights:
 
         is_sharp = _strongest(leaves, (kind == LAMP) | (kind == SUN)) if deterministic else table["flags"] & SHARP > 0
         table["flags"] = CAUSTIC * is_caustic | SHARP * is_sharp
-        # Rays that bounce are the best samples of a uniform sky.
+        # A uniform sky gets no light samples, since BSDF sampling is already ideal for it.
         is_soft = ~is_sharp & ~((kind == SKY) & environment_map.is_uniform)
         sharp, table["leaf"][is_sharp] = self._set(leaves[is_sharp])
         soft, table["leaf"][is_soft] = self._set(leaves[is_soft])
@@ -90,7 +90,7 @@ class PackedLights:
     def still_hold(
         self, triangles: tuple[NDArray[Any], NDArray[np.int32]], parts: Parts, media: NDArray[Any], origin: Floats
     ) -> bool:
-        """Whether the objects have changed in no way that matters to the lights."""
+        """Whether these tables are still valid after the objects have changed."""
         is_same = all(old.tobytes() == new.tobytes() for old, new in zip(self._triangles, triangles, strict=True))
         return (
             is_same
@@ -144,7 +144,7 @@ def _leaves(table: NDArray[Any]) -> NDArray[Any]:
 
 
 def _strongest(leaves: NDArray[Any], eligible: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The few of the eligible lights that give the middle of the scene the most."""
+    """A mask of the MOST_EXHAUSTIVE eligible lights that give the most illuminance at the floating origin."""
     strength = leaves["illuminance"] + leaves["intensity"] / ((leaves["centre"] ** 2).sum(axis=1) + 1e-12)
     chosen = np.zeros(len(leaves), bool)
     chosen[np.argsort(-strength * eligible)[:MOST_EXHAUSTIVE]] = True

@@ -1,4 +1,4 @@
-"""Packs each object's parts, and ranks the solids among them."""
+"""Packs each object's parts, and ranks its solids by priority for nested dielectrics (Schmidt and Budge 2002)."""
 
 import math
 from collections.abc import Sequence
@@ -23,10 +23,11 @@ from pellucid.scene.topology import welded
 from pellucid.scene.transforms import Floats
 
 CONTACT_TOLERANCE = 1e-5  # Of a solid's size. Faces this near each other are one interface.
-TWIN_WINDOW = 16  # Tolerances along a ray, which finds the second face down to a slant of 1 in 16.
-THINNEST_CONTACT = 0.05  # Of its thickness. The tolerance is no more, so that a wide pane keeps both its faces.
-SHEET_OPENNESS = 0.6  # The share of its area that a sheet shows from one side.
-SLENDER = 0.25  # A rod has less area than this times its length squared.
+# How far behind a hit a coincident face is sought, in tolerances. It finds one down to a cosine of 1/16.
+TWIN_WINDOW = 16
+THINNEST_CONTACT = 0.05  # Caps the tolerance, as a share of a solid's thickness, so that a wide pane keeps both faces.
+SHEET_OPENNESS = 0.6  # An open mesh is a sheet if its net area vector is more than this share of its area.
+SLENDER = 0.25  # A solid is a rod, and so a light pipe, if its area is less than this times its diagonal squared.
 BOX_MARGIN = 1e-3  # Of a solid's size. A ray this near its box has not left it.
 VOLUME_BITS = 16  # Volumes that agree this far are equal, whatever rounding has done to them.
 DARKEST_ATTENUATION = 1e-30
@@ -171,7 +172,7 @@ class Parts:
         self._facings = np.array([body.shape.facing for body in bodies]).reshape(-1, 3)
 
     def _body(self, mesh: Mesh, slots: tuple[bool, ...], earlier: Bodies) -> Body:
-        """The body of some of a mesh's slots. Deforming a mesh opens no holes, so those are not looked for again."""
+        """The body of some of a mesh's material slots. A deformed mesh keeps its `Shape`, to save the hole test."""
         key = id(mesh.triangles), id(mesh.slots), slots
         body = self._bodies.get(key) or earlier.get(key)
         if body is None or body.mesh is not mesh:
@@ -213,7 +214,7 @@ def _thickness_of(extents: Floats) -> Floats:
 
 
 def _is_closed(triangles: NDArray[np.intp]) -> bool:
-    """Whether each edge is run as often one way as the other, which sums of their hashes show without a sort."""
+    """Whether each edge occurs equally often in both directions. Sums of edge hashes show that without a sort."""
     starts = triangles.astype(np.uint64)
     starts *= np.uint64(0x9E3779B97F4A7C15)
     starts ^= starts >> np.uint64(29)

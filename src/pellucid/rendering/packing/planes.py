@@ -11,10 +11,11 @@ from pellucid.scene.mesh import Mesh
 from pellucid.scene.normals import area_vectors
 from pellucid.scene.transforms import Floats
 
-LEAST_SHARE = 0.01  # Of the area. Photons carry the light of smaller planes.
+LEAST_SHARE = 0.01  # Planes with a smaller share of the faces' area are left out, and photons carry their light.
 MOST_TRIES = 32
 GOLDEN = 0.618034
-SAME_NORMAL = 2.5 * PARALLEL  # With the next, so wide that no face lies on two planes by the kernel's test.
+# With SAME_OFFSET, wider than the kernel's tests, so that no face lies on two planes there.
+SAME_NORMAL = 2.5 * PARALLEL
 SAME_OFFSET = 1e-4  # Of the mesh's size.
 
 

@@ -55,7 +55,7 @@ class PackedWorld:
         self.follow(objects)
 
     def follow(self, objects: list[Object]) -> None:
-        """Takes in what has changed about the objects."""
+        """Brings the geometry, parts and materials up to date with the objects."""
         is_new, has_moved = self.geometry.update(objects)
         if has_moved and self.revision and self.geometry.has_strayed():
             self.geometry = Geometry(self._cpu, self._device, objects)
@@ -149,7 +149,7 @@ class PackedWorld:
         )
 
     def casters(self) -> Casters | None:
-        """Where photons are aimed, or None if the world that was last packed for them has no caustics."""
+        """The caustic casters, or None if there are no caustics. It needs `world(deterministic=False)` packed."""
         if not (self.features & LIT and self._lights[False].has_caustic):
             return None
         self._casters = self._casters or Casters(self._device, self.geometry, self.parts)

@@ -12,7 +12,9 @@ from pellucid.kernel.film import accumulate as kernel
 from pellucid.kernel.film import adaptive_sampling, denoise_guides
 from pellucid.kernel.film.accumulate import Guide, Sample
 
-KEPT_NOISE = 0.04  # The denoiser removes noise in the lighting far better than aliasing, so samples go to the second.
+# The weight of lighting noise in adaptive sampling, for a picture that will be denoised. The denoiser removes that
+# noise far better than aliasing, so samples go to edges.
+KEPT_NOISE = 0.04
 LEAST_ROUND = 1 << 21  # Samples. Rounds bound the memory in use, but each ends with threads waiting for the last.
 
 
@@ -90,7 +92,7 @@ class Film:
             yield from self._round()
 
     def adaptive_rounds(self, stage: int, count: float) -> Iterator[int]:
-        """The same for about `count` more samples, where they help most. There are two stages, 0 and then 1."""
+        """Like `even_rounds`, for about `count` more samples that are placed adaptively. `stage` is 0 and then 1."""
         job = self._adaptive = self._adaptive.changed(even=0, stage=stage, goal=self.taken + count)
         self._totals.clear()
         self._device.launch(adaptive_sampling.estimate_needs, job, self.pixel_count)

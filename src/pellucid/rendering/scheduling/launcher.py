@@ -13,7 +13,7 @@ from pellucid.kernel.math.functions import FAR
 from pellucid.rendering.shot import Shot
 
 RENDERING = "Rendering"
-MARGIN = 0.04  # The filter needs to know the photons just outside the picture, or it blurs those at its border.
+MARGIN = 0.04  # Probes reach this share of the picture beyond its border, or the filter would blur caustics there.
 
 
 class Launcher:
@@ -40,7 +40,7 @@ class Launcher:
         )
 
     def probes(self, job: ProbeJob, wanted: float, number: int = 0) -> None:
-        """Round `number`, of as many probes as `probe_count` gives."""
+        """Launches round `number` of probes. `probe_count(wanted)` says how many that is."""
         across, down = self._tiles(wanted)
         count = across * down * TILE_SIDE**2
         trace = _single_paths(job.trace)
@@ -55,7 +55,7 @@ class Launcher:
         self._launch(trace_probes, job, count, self.shot.features | INDIRECT_RAYS)
 
     def probe_count(self, wanted: float) -> int:
-        """About so many, in whole tiles."""
+        """`wanted`, rounded to a grid of whole tiles."""
         return math.prod(self._tiles(wanted)) * TILE_SIDE**2
 
     def _tiles(self, count: float) -> tuple[int, int]:

@@ -23,11 +23,12 @@ from pellucid.rendering.scheduling.launcher import Launcher
 
 PILOT_PHOTONS, PILOTS_PER_TARGET = 1 << 14, 4  # In a pass, at least.
 MOST_PASSES, PILOT_BUDGET = 10, 1 << 19
-HEAVY = 1 / 64  # A target with a larger share of the photons is cut up.
-VOXELS_ACROSS = 24
-# How photons are shared out. The last two keep the weight of a photon bounded where the pilots have missed something.
+HEAVY = 1 / 64  # A target with a larger share of the photons is subdivided.
+VOXELS_ACROSS = 24  # The resolution of the visual importance grid, across the picture.
+# The mixture that targets are sampled from. The last two are defensive: they bound a photon's weight where the pilot
+# photons have missed something.
 AS_LEARNT, BY_PRIOR, EVENLY = 0.75, 0.22, 0.03
-INHERITED = 4.0  # How many pilot photons a target's estimates are worth to each of its pieces.
+INHERITED = 4.0  # A subdivided target's estimates count as this many pilot photons in each piece.
 
 
 class PhotonGuide:
@@ -47,7 +48,8 @@ class PhotonGuide:
             casters.counts,
             1,
         )
-        # For each target, the sums of its photons' three scores, as if it had had them all, and their count.
+        # For each target: the sums of `Score.prior`, `variance` and `nearby_flux`, with the probability of picking the
+        # target taken out, and the count of its photons.
         self._sums = np.zeros((len(self._targets), 4))
         self._shares = self._broad_shares = np.full(len(self._targets), 1 / len(self._targets))
         self.variance, self.deposits = 0.0, 1.0

@@ -8,12 +8,12 @@ from pellucid.kernel.integrator.state import TraceJob
 from pellucid.rendering.scheduling.grids import cells_in, empty_grid, even_shift
 from pellucid.rendering.scheduling.launcher import Launcher
 
-PHOTON_ROUND = 1 << 20  # At most. It bounds the table's memory.
-HEADROOM = 1.3
+PHOTON_ROUND = 1 << 20  # The most photons in a round, which bounds the hash table's memory.
+HEADROOM = 1.3  # A table has room for this many times the expected cells.
 
 
 class Photons:
-    """Photons that are aimed one way. Each round's table is sized by how many cells the last one filled."""
+    """Shoots photons from one guiding distribution. A round's table is sized by how many cells the last filled."""
 
     def __init__(self, aim: PhotonJob, cells_per_photon: float) -> None:
         self._aim, self._cells_per_photon = aim, cells_per_photon

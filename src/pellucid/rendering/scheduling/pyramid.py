@@ -13,12 +13,13 @@ from pellucid.rendering.shot import Shot
 
 SMALLEST_CELL = 1.0  # Pixels across.
 MOST_CELLS_IN_VIEW = 100_000  # It bounds the memory at any picture size.
-CELLS_PER_CELL_IN_VIEW = 5  # With those that are seen in mirrors and glass, and the levels above.
+# Table room for each directly seen cell. It allows for mirrors, glass and the coarser levels.
+CELLS_PER_CELL_IN_VIEW = 5
 LEVELS_ABOVE = 4  # Over the largest cells that probes land in.
 
 
 def cell_pixels(shot: Shot, cells: float) -> float:
-    """How wide cells are, if the view should have about so many."""
+    """The width in pixels at which the view has about this many cells."""
     most = MOST_CELLS_IN_VIEW * shot.device.scale
     return max(SMALLEST_CELL, math.sqrt(math.prod(shot.size) / min(cells, most)))
 
@@ -62,7 +63,7 @@ class Pyramid:
             self._growth, earlier = self._growth * (1 if earlier else 2), None
 
     def _take_apart(self, pyramid: kernel.LightPyramid) -> None:
-        """Leaves each sample of the last pyramid only in the cell that it landed in."""
+        """Undoes `sum_upwards`, so that each sample is only in the cell that it landed in."""
         table = self._device.upload(pyramid.packed())
         for level in reversed(self._levels[:-1]):
             self._device.launch(kernel.sum_upwards, kernel.FilterJob(table, level, undo=True), pyramid.grid.mask + 1)

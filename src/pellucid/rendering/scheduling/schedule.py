@@ -22,8 +22,10 @@ from pellucid.rendering.scheduling.temporal import History
 from pellucid.rendering.shot import Shot
 
 DENOISING = "Denoising"
-EVEN_SAMPLES, EVEN_SHARE = 2, 1 / 8  # Every pixel gets at least these. Noise cannot be judged from fewer.
-STAGE_SHARES = (0.5, 1.0)  # Of the samples that are left, for each stage that places them where they help most.
+# Before adaptive sampling, each pixel gets this count or this share of the samples, whichever is more. Variance cannot
+# be estimated from fewer.
+EVEN_SAMPLES, EVEN_SHARE = 2, 1 / 8
+STAGE_SHARES = (0.5, 1.0)  # The share of the remaining samples that each adaptive stage takes.
 # If the user names no count, a picture stops short of the preset's at about this many rays a pixel, which holds
 # its time steady whatever the scene. The first stage may find its samples far costlier than the even ones were.
 RAY_BUDGET, LEAST_RAY_BUDGET, BUDGET_SHARES = 150, 1 << 23, (0.12, 1.0)

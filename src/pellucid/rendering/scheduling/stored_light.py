@@ -1,4 +1,4 @@
-"""Decides what light a shot stores before its samples, and with how many probes and photons."""
+"""Budgets and fills a shot's stored light: the photon maps, the irradiance cache and the light pyramid."""
 
 import math
 from typing import NamedTuple
@@ -22,30 +22,31 @@ from pellucid.rendering.scheduling.pyramid import Pyramid, cell_pixels
 FRAMES_IN_MOTION, FRAMES_AT_REST = 12, 32  # About how many frames' probes a pyramid with a history holds.
 
 # The pyramid's probes.
-LEAST_PROBES, LARGEST_ROUND = 1 << 15, 1 << 20  # However small the picture; and in one launch.
-GATHERING_PROBES = 0.1  # For each sample, unless the tree is deterministic.
-PROBES_PER_CELL, FEWEST_PER_CELL = 24, 5  # The second is for cells that photons have made smaller.
+LEAST_PROBES, LARGEST_ROUND = 1 << 15, 1 << 20  # The minimum for a picture, and the maximum for a launch.
+GATHERING_PROBES = 0.1  # Probes for each camera sample. A deterministic tree takes `Preset.probes` instead.
+PROBES_PER_CELL, FEWEST_PER_CELL = 24, 5  # The target, and the minimum where many photons make the cells smaller.
 
-# Photons. Fewer are sent where the pilots show that they would leave less error than CALM, at one sample a pixel.
-LEAST_PHOTONS, FEWEST_PHOTONS = 1 << 19, 1 << 14  # However small the picture; however calm.
-SAMPLES_FOR_LEAST = 24  # With fewer samples, the first falls as their root.
-DENOISED_EFFORT = 1.8  # The denoiser removes the samples' noise, but not that of the photons.
-CALM = 4e-6
-USUAL_VARIANCE = 0.006  # For one photon a pixel. The preset's count is scaled by the root of a view's over this.
-LEAST_EFFORT, MOST_EFFORT = 0.3, 2.0
+# Photons.
+# The least budget for a small picture, and the least that CALM may cut a budget to.
+LEAST_PHOTONS, FEWEST_PHOTONS = 1 << 19, 1 << 14
+SAMPLES_FOR_LEAST = 24  # With fewer samples a pixel, LEAST_PHOTONS falls as their square root.
+DENOISED_EFFORT = 1.8  # Scales the budget, since the denoiser removes the samples' noise but not the photons'.
+CALM = 4e-6  # The mean squared error at one sample a pixel, in display units, below which no more photons are sent.
+USUAL_VARIANCE = 0.006  # Of a typical view, at one photon a pixel. The budget scales as the root of a view's over this.
+LEAST_EFFORT, MOST_EFFORT = 0.3, 2.0  # Bounds on that scale.
 PHOTONS_PER_CELL = 12
-COARSE_SHARE, MOST_COARSE = 0.2, 1 << 17  # How many more go into the coarse map, for indirect rays.
+COARSE_SHARE, MOST_COARSE = 0.2, 1 << 17  # The coarse map's photons, as a share of the fine map's and at most.
 COARSE_CELL = 1.7  # Times FIRST_PHOTON_CELL.
 
 # Progressive photon mapping.
 PROGRESSIVE_ROUND = 1 << 18  # Samples that share a round of photons.
-LEAST_ROUNDS = 8  # Their cells are shifted apart, so that none shows.
+LEAST_ROUNDS = 8  # Each round shifts its grid, so with this many the cells do not show.
 FIRST_PHOTON_CELL = 3.0  # Pixels across, in the first round.
-PHOTON_SHRINKING = 1 / 6  # The power of the round by which they shrink: an alpha of 2/3 in Knaus and Zwicker (2011).
+PHOTON_SHRINKING = 1 / 6  # Cell width falls as the round to this power: an alpha of 2/3 in Knaus and Zwicker (2011).
 
-# The irradiance cache. It is not worth fewer probes.
+# The irradiance cache. It is skipped if the budget has fewer than LEAST_CACHE_PROBES.
 LEAST_CACHE_PROBES, MOST_CACHE_PROBES = 1 << 14, 1 << 19
-CELL_ANGLE_OF_ONE_PROBE = 32.0  # Cells narrow as the root of the probes.
+CELL_ANGLE_OF_ONE_PROBE = 32.0  # `IrradianceCache.cell_angle` is this over the square root of the probe count.
 
 
 class Sources(NamedTuple):
@@ -119,7 +120,7 @@ class StoredLight:
         return math.ceil(min(samples / math.prod(shot.size), shot.samples / LEAST_ROUNDS))
 
     def before_round(self, count: int, number: int) -> None:
-        """With no pyramid to gather photons in, each round of so many samples reads photons of its own."""
+        """Progressive photon mapping: shoots new photon maps, with smaller cells, for a round of `count` samples."""
         if self._sources and self._progressive_photons:
             launcher, job, width = self._launcher, self._job, FIRST_PHOTON_CELL * (number + 1) ** -PHOTON_SHRINKING
             photons, number = min(math.ceil(count * self._progressive_photons), PHOTON_ROUND), number + self._frame
@@ -129,7 +130,7 @@ class StoredLight:
             job.coarse_photons = self._sources.coarse.shoot(launcher, job, cells, photons, number)
 
     def _aim_photons(self, points: NDArray[np.float32] | None, gain: float, frames: int) -> float:
-        """Returns how many the shot needs."""
+        """Learns the photon guide if there is none, and returns how many photons the shot needs."""
         launcher, shot = self._launcher, self._launcher.shot
         if not (casters := shot.packed.casters()):
             return 0
@@ -168,9 +169,8 @@ class StoredLight:
 
     def _fill_cache(self, probes: float) -> None:
         launcher, device = self._launcher, self._launcher.device
-        grid = empty_grid(
-            device, launcher.probe_count(probes), launcher.shot.exposure
-        )  # A probe opens one cell at most.
+        # A probe inserts one cell at most.
+        grid = empty_grid(device, launcher.probe_count(probes), launcher.shot.exposure)
         sums = device.zeros(u32, (grid.mask + 1) * CACHE_WORDS)
         self._job.cache = IrradianceCache(grid, sums, CELL_ANGLE_OF_ONE_PROBE / math.sqrt(probes))
         launcher.total += probes

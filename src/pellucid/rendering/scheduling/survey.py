@@ -1,4 +1,4 @@
-"""A first look at a shot, by a few probes: which diffuse surfaces it sees, and how brightly they are lit."""
+"""A pre-pass of a few probes, for metering and photon guiding: the visible diffuse points and their irradiance."""
 
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Survey(NamedTuple):
 
 
 def survey(launcher: Launcher) -> Survey:
-    """It does not depend on the seed, the samples or the size in pixels. Straight shadows stand in for photons."""
+    """Runs the pre-pass, which ignores the seed, samples and resolution. Unrefracted shadows stand in for photons."""
     job, count = launcher.shot.scouting_job(), launcher.probe_count(SURVEY_PROBES)
     policy = job.policy.changed(straight_shadows=True, sharpness=0, indirect_clamp=FAR)
     memory = launcher.device.zeros(Reading, count)

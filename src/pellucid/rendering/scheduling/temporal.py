@@ -1,4 +1,4 @@
-"""What a frame with `history=True` takes over from the one before it."""
+"""Temporal reuse: what a frame with `history=True` takes over from the one before it."""
 
 import math
 from dataclasses import fields, replace
@@ -14,7 +14,7 @@ from pellucid.rendering.presets import IN_MOTION, PRESETS
 from pellucid.rendering.scheduling.grids import even_shift
 from pellucid.rendering.shot import Shot
 
-# Changing one of these moves the camera or shows the result otherwise. Changing any other setting ends the history.
+# Settings that may change without ending the history. They affect only the camera, the pose or the output.
 HARMLESS = {
     "size",
     "camera",
@@ -29,9 +29,10 @@ HARMLESS = {
     "on_device",
     "threads",
 }
-LIGHT_KEPT, LIGHT_KEPT_IN_MOTION = 0.95, 0.7  # Of the cache's samples: with the camera moving, and with more than that.
+# The share of the pyramid's samples that a frame keeps: if only the camera has moved, and if the scene has changed.
+LIGHT_KEPT, LIGHT_KEPT_IN_MOTION = 0.95, 0.7
 PRESENT_BIAS = 1.5  # A still view's later frames count for more, since they have the better cache.
-MOVING_FRAMES = 3  # How many still frames the picture is worth when the view comes to rest.
+MOVING_FRAMES = 3  # When the view comes to rest, the picture so far has the weight of this many still frames.
 
 
 class Past(NamedTuple):
@@ -79,7 +80,7 @@ class History:
         return replace(shot, preset=preset, world=shot.packed.world(deterministic=False))
 
     def aim(self, shot: Shot, job: CameraJob) -> CameraJob:
-        """Has the frame take other samples than the last did."""
+        """Offsets the job's sample indices and subpixel position, so that frames do not repeat samples."""
         if self._still_frames:
             return job.changed(first_sample=self._still_frames * shot.samples % 2**32)
         # A camera that moves shifts the samples by itself.
@@ -91,7 +92,7 @@ class History:
         )
 
     def blended(self, shot: Shot, job: CameraJob, colors: Memory, stats: Memory) -> Memory:
-        """The film's colours with their past, which they then become."""
+        """Blends the film's colours with the history, and keeps the result for the next frame."""
         device, count = self._device, math.prod(shot.size)
         blended, kept = device.empty(Vec3, count), device.empty(Vec3, count)
         blend = kernel.TemporalJob(
