@@ -104,8 +104,8 @@ def smoothed(picture: SampleImage, x: int, y: int, aliasing: float) -> Vec3:
     xx, xy, yy = structure_tensor(picture, x, y)
     bias, round_sharpness = sqrt((xx - yy) * (xx - yy) + 4.0 * xy * xy), mix(NARROW, WIDE, aliasing)
     straightness = sqrt(bias / (xx + yy + LEAST_SLOPES))
-    alpha_x, athwart = mix(round_sharpness, ALONG, straightness), mix(round_sharpness, NARROW, straightness)
-    mean, turn = 0.5 * (alpha_x + athwart), (athwart - alpha_x) / max(bias, TINY)
+    along, athwart = mix(round_sharpness, ALONG, straightness), mix(round_sharpness, NARROW, straightness)
+    mean, turn = 0.5 * (along + athwart), (athwart - along) / max(bias, TINY)
     for_x, for_both, for_y = mean + 0.5 * turn * (xx - yy), 2.0 * turn * xy, mean - 0.5 * turn * (xx - yy)
     total, weights, reach = Vec3(0.0), 0.0, REACH if straightness > 0.3 else 1
     for down in range(-reach, reach + 1):
