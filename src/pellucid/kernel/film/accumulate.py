@@ -52,7 +52,7 @@ class FilmJob(Record):
     colors: Buffer[Vec3]
     exposure: float
     has_guides: bool
-    kept_noise: float  # Of the variance that the albedo does not share, how much outlasts the denoiser.
+    kept_noise: float  # The share of the lighting's variance, as opposed to the albedo's, that outlasts the denoiser.
 
 
 def displayed_variance(variance: float, mean: float) -> float:

@@ -1,8 +1,8 @@
 """Adaptive sampling: how many samples each pixel gets in a round, and in what order they are traced.
 
-If a pixel's own samples decided how many more it gets, its mean would be biased towards those that look calm. So
-its share is judged from its neighbours, and only twice: first from those on its own colour of a checkerboard, then
-from those on the other. Nothing that a pixel's samples have swayed is then ever consulted about it.
+If a pixel's own variance decided how many more samples it gets, its mean would be biased. So its share is estimated
+from its neighbours, and only twice: first from those on its own colour of a checkerboard, then from those on the
+other. No estimate for a pixel then depends on its own samples, even by way of a neighbour's count.
 
 Tiles whose samples take many rays go first, so that a round does not end with a few threads walking long trees. That
 is judged from the samples so far, or else from the last picture's, and it changes no result. Tiles of one class keep
@@ -16,13 +16,13 @@ from pellucid.kernel.math.functions import clamp, log2, power
 from pellucid.kernel.math.sampler import hash32, unit_float
 
 TILE_WIDTH, TILE_HEIGHT = 8, 4  # Pixels whose samples are traced one after another.
-CLASSES = 9  # Each has half the rays of the one before.
+CLASSES = 9  # Tiles are sorted into this many cost classes, each with half the rays of the one before.
 REACH, BESIDE = 2, 0.5  # How many tiles away a costly one counts, and for how much.
 GROUP = 256  # Tiles, whose starts one thread sums up.
-SHORTFALL, NEED, TASKS = 0, 1, 2  # The totals.
+SHORTFALL, NEED, TASKS = 0, 1, 2  # Indices into `AdaptiveJob.totals`.
 FIXED_POINT = 2.0**16
 EDGE_WEIGHT = 0.25  # How much a step between neighbours suggests noise that few samples have missed.
-LEAST_NOISE = 1e-6  # A variance, in display units. No pixel is thought calmer than this, so none is starved.
+LEAST_NOISE = 1e-6  # A floor on the variance, in display units, so that no pixel is starved.
 FAR_WEIGHT = 0.25
 SAMPLE_COST = 6.0  # In rays, for a pair of samples, beyond the rays that they trace.
 NEED_EXPONENT = 0.4  # A half is best for independent samples. Stratified ones converge sooner.
@@ -42,7 +42,7 @@ class AdaptiveJob(Record):
     totals: Buffer[u64]
     tiles: Buffer[Tile]
     counts: Buffer[int]  # Of the tasks of each class in each group.
-    counted: Table[int]  # The same memory, which a GPU reads sooner if it knows that it stays as it is.
+    counted: Table[int]  # A read-only alias of `counts`, which a GPU loads faster.
     starts: Buffer[int]
     tasks: Buffer[u64]
     width: int

@@ -1,7 +1,8 @@
 """Spatial reconstruction of a moving frame: checkerboard resolve, then an edge-directed filter.
 
-Those may cover only one colour of a checkerboard. Each pixel between them takes the two neighbours that agree best.
-Then each is averaged along the line or edge that it lies on, which joins the dashes that thin reflections break into.
+The samples may cover only one colour of a checkerboard. Each missing pixel takes the pair of opposite neighbours that
+agree best. Then each pixel is averaged along the edge that it lies on, which joins the dashes that thin reflections
+break into.
 """
 
 from math import sqrt
@@ -13,9 +14,9 @@ from pellucid.kernel.math.functions import LN_2, TINY, average, max_component, m
 
 BRIGHT = 1.5  # Times display white. Brighter samples count for less, or each would smear its light over its neighbours.
 LEAST_STEP = 0.01  # A squared difference, as it is displayed, that still counts as agreement.
-# Halvings of a sample's weight at one pixel from the centre: as a rule, where large trees alias, and along a line.
+# Gaussian falloffs, as -log2 of the weight at one pixel: the default, where large ray trees alias, and along an edge.
 NARROW, WIDE, ALONG = 3.6, 1.4, 0.15
-LEAST_SLOPES = 1e-4  # Fainter lines are not followed.
+LEAST_SLOPES = 1e-4  # Regularises the structure tensor, so that fainter edges are not followed.
 REACH = 2  # Pixels.
 
 

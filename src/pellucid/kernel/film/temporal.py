@@ -11,9 +11,10 @@ from pellucid.kernel.film.reconstruction import SampleImage, beside, on_film, sm
 from pellucid.kernel.film.view import View, pixel_of, through_pixel
 from pellucid.kernel.math.functions import FAR, mix, normalized
 
-STILL_LEEWAY, MOVING_LEEWAY = 1.3, 0.7  # Standard deviations of its surroundings by which the past may differ.
-STILL_PAST, MOVING_PAST = 0.88, 0.4  # The past's share. It is less where the picture moves, as resampling blurs it.
-# Factors on that share in a solid. What a small tree shows slides over it, but the glitter of a large one stays.
+STILL_LEEWAY, MOVING_LEEWAY = 1.3, 0.7  # The half-width of the variance clipping box, in standard deviations.
+STILL_PAST, MOVING_PAST = 0.88, 0.4  # The history's blend weight. It is less in motion, since resampling blurs it.
+# Factors on that weight for pixels that look into a solid. Refractions reproject badly, so small ray trees keep little
+# history. Large ones mostly show aliasing, and keep more.
 BENT_PAST, GLITTERING_PAST = 0.15, 0.8
 LARGE_TREE = 20.0  # Rays.
 
@@ -86,7 +87,7 @@ def earlier_place(job: TemporalJob, x: float, y: float, length: float) -> Vec3:
 
 
 def cubic_weight(distance: float) -> float:
-    """Catmull and Rom's, which keeps edges sharp from frame to frame."""
+    """The Catmull-Rom filter, which keeps edges sharp from frame to frame."""
     d = abs(distance)
     return 1.0 + d * d * (1.5 * d - 2.5) if d < 1.0 else 2.0 + d * (-4.0 + d * (2.5 - 0.5 * d))
 

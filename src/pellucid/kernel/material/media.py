@@ -11,7 +11,7 @@ AIR = 0
 
 
 class Medium(Record):
-    absorption: Vec3  # Halvings a metre.
+    absorption: Vec3  # The absorption coefficient, per metre and in base 2.
     ior: float
     low: Vec3
     dispersion: float

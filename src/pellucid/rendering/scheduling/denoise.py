@@ -21,7 +21,8 @@ from pellucid.kernel.film import denoise_guides
 # Larger pictures are filtered in tiles, which also keeps the wait for a Ctrl-C short.
 WORKING_MEMORY_MB = 256
 MARGIN = 12  # Pixels. The network takes what lies outside its image as black, which shows along the border.
-BLOCK, MIDDLE_GREY, DARKEST = 16, 0.18, 1e-6  # Pixels; and of the brightest block, below which one is left out.
+# The input's auto-exposure averages blocks BLOCK pixels wide. It leaves out those below DARKEST times the brightest.
+BLOCK, MIDDLE_GREY, DARKEST = 16, 0.18, 1e-6
 AT_HWCAP, HWCAP_SVE = 16, 1 << 22  # From Linux's headers.
 
 Shape = tuple[int, int, int]  # Views, height and width.
