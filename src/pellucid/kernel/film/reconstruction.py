@@ -1,7 +1,8 @@
 """Spatial reconstruction of a moving frame: checkerboard resolve, then an edge-directed filter.
 
-Those may cover only one colour of a checkerboard. Each pixel between them takes the two neighbours that agree best.
-Then each is averaged along the line or edge that it lies on, which joins the dashes that thin reflections break into.
+The samples may cover only one colour of a checkerboard. Each missing pixel takes the pair of opposite neighbours that
+agree best. Then each pixel is averaged along the edge that it lies on, which joins the dashes that thin reflections
+break into.
 """
 
 from math import sqrt
@@ -13,9 +14,9 @@ from pellucid.kernel.math.functions import LN_2, TINY, average, max_component, m
 
 BRIGHT = 1.5  # Times display white. Brighter samples count for less, or each would smear its light over its neighbours.
 LEAST_STEP = 0.01  # A squared difference, as it is displayed, that still counts as agreement.
-# Halvings of a sample's weight at one pixel from the centre: as a rule, where large trees alias, and along a line.
+# Gaussian falloffs, as -log2 of the weight at one pixel: the default, where large ray trees alias, and along an edge.
 NARROW, WIDE, ALONG = 3.6, 1.4, 0.15
-LEAST_SLOPES = 1e-4  # Fainter lines are not followed.
+LEAST_SLOPES = 1e-4  # Regularises the structure tensor, so that fainter edges are not followed.
 REACH = 2  # Pixels.
 
 
@@ -104,8 +105,8 @@ def smoothed(picture: SampleImage, x: int, y: int, aliasing: float) -> Vec3:
     xx, xy, yy = structure_tensor(picture, x, y)
     bias, round_sharpness = sqrt((xx - yy) * (xx - yy) + 4.0 * xy * xy), mix(NARROW, WIDE, aliasing)
     straightness = sqrt(bias / (xx + yy + LEAST_SLOPES))
-    alpha_x, athwart = mix(round_sharpness, ALONG, straightness), mix(round_sharpness, NARROW, straightness)
-    mean, turn = 0.5 * (alpha_x + athwart), (athwart - alpha_x) / max(bias, TINY)
+    along, athwart = mix(round_sharpness, ALONG, straightness), mix(round_sharpness, NARROW, straightness)
+    mean, turn = 0.5 * (along + athwart), (athwart - along) / max(bias, TINY)
     for_x, for_both, for_y = mean + 0.5 * turn * (xx - yy), 2.0 * turn * xy, mean - 0.5 * turn * (xx - yy)
     total, weights, reach = Vec3(0.0), 0.0, REACH if straightness > 0.3 else 1
     for down in range(-reach, reach + 1):

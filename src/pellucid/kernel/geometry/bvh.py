@@ -20,9 +20,7 @@ KIND_BITS, LEAF = 1, 1
 FINISHED = -(2**31)
 
 MAX_LEVELS = 20  # Of one tree. The builder holds to it, which bounds the stack.
-BOX_PADDING = (
-    2.0**-21
-)  # Relative. It keeps the box test conservative under rounding, for the reason that Ize (2013) gives.
+BOX_PADDING = 2.0**-21  # Relative. It keeps the box test conservative under rounding (Ize 2013).
 
 
 class Face(Record):
@@ -53,7 +51,7 @@ class Instance(Record):
     to_mesh: Affine
     to_world: Affine
     nodes: Table[float]
-    packs: Table[float]  # The leaves.
+    leaves: Table[float]
     faces: Table[Face]
     vertices: Table[Vertex]
     indices: Table[int]  # Three vertices for each face.
@@ -109,7 +107,7 @@ def corners_of(leaves: Table[float], slot: int) -> tuple[Vec3, Vec3, Vec3]:
 
 def face_of(instance: Instance, slot: int) -> int:
     """The index of a slot's triangle in `Instance.indices`."""
-    return bits_of(advance(instance.packs, slot_start(slot))[FACE_ROW * leaf_width()])
+    return bits_of(advance(instance.leaves, slot_start(slot))[FACE_ROW * leaf_width()])
 
 
 def part_of(instance: Instance, slot: int) -> int:
