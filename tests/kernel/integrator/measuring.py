@@ -4,6 +4,7 @@ import numpy as np
 
 ROUNDING = 1e-4  # Relative: float32 along a path of some dozens of hits.
 CUT_OFF = 1 / 256  # The weight below which `realtime` estimates a branch.
+PHOTON_NOISE = 0.03
 SEEDS = 8
 STANDARD_ERRORS = 6  # Student's t with 7 degrees of freedom passes this once in 2,000 times.
 NOISIEST = 0.1  # Of the answer. A wider margin would prove little.
@@ -35,8 +36,11 @@ def cut_off(preset):
     return CUT_OFF if preset["quality"] == "realtime" else 0.0
 
 
-def assert_same_picture(one, other):
-    """Equal up to rounding, which may tip a rare ray over an edge, or a branch over the cut-off."""
+def assert_same_picture(one, other, has_photons=False):
+    """Equal up to rounding, which may tip a rare ray over an edge, or a branch over the cut-off.
+
+    It can also change where pilots aim the photons, and so their faint noise.
+    """
     assert one.std() > 0
-    differs = (abs(one - other) > CUT_OFF * np.maximum(one, one.mean())).any(axis=2)
+    differs = (abs(one - other) > (PHOTON_NOISE if has_photons else CUT_OFF) * np.maximum(one, one.mean())).any(axis=2)
     assert differs.mean() <= 0.01, f"{differs.mean():.1%} of the pixels differ, by up to {abs(one - other).max()}"

@@ -43,7 +43,8 @@ def test_instances_equal_merged_geometry(renderer, picture, quality, lit):
     scene, settings = still_life(lit), VIEW | {"quality": quality, "samples": 1}
     # Merging rewinds mirrored triangles, which would move the photons' noise.
     scene.objects[1].transform = placement((-0.5, 0.5, 0.3), (10, 20, 30), (1 if lit else -1, 0.7, 1.2))
-    assert_same_picture(instanced(renderer, scene, **settings).render().color, picture(scene, **settings))
+    moving = instanced(renderer, scene, **settings).render().color
+    assert_same_picture(moving, picture(scene, **settings), lit and quality != "realtime")
 
 
 def test_many_objects_that_share_a_mesh_equal_objects_with_a_copy_each(picture):
@@ -95,7 +96,7 @@ def test_after_any_edits_a_frame_equals_a_fresh_render(renderer, picture, lit, q
         live.render(size=(2, 2), quality="realtime")
         for _ in range(rng.integers(1, 4)):
             edit(scene, rng, lit)
-    assert_same_picture(live.render().color, picture(scene, **settings))
+    assert_same_picture(live.render().color, picture(scene, **settings), lit and quality != "realtime")
 
 
 def test_deforming_a_solid_changes_which_of_two_is_the_smaller(renderer, picture):

@@ -106,9 +106,9 @@ def noise_of(weights):
     return DEVIATIONS * weights.std(axis=0, dtype=float) / np.sqrt(COUNT)
 
 
-def test_samples_follow_the_density(bsdf):
+def test_samples_follow_the_pdf(bsdf):
     for samples, values in bsdf:
-        assert_distributed(samples["direction"][samples["weight"].any(axis=1)], values["density"], COUNT)
+        assert_distributed(samples["direction"][samples["weight"].any(axis=1)], values["pdf"], COUNT)
 
 
 def test_weights_average_to_the_integral_of_the_value(bsdf):

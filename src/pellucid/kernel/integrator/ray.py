@@ -96,9 +96,14 @@ def set_follow_rule(ray: Ray, rule: int) -> None:
     ray.flags = ray.flags & ~(3 << FOLLOW_SHIFT) | rule << FOLLOW_SHIFT
 
 
+def channel_in_flags(ray: Ray) -> int:
+    """`channel_of` for the host, which has no compile-time features."""
+    return (ray.flags >> CHANNEL_SHIFT & 3) - 1
+
+
 def channel_of(ray: Ray) -> int:
     """-1 for white light."""
-    return (ray.flags >> CHANNEL_SHIFT & 3) - 1 if uses(DISPERSION) else -1
+    return channel_in_flags(ray) if uses(DISPERSION) else -1
 
 
 def colored(ray: Ray, light: Vec3) -> Vec3:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pellucid.kernel.geometry.traversal import NO_HIT
 from pellucid.kernel.integrator.camera import CameraJob
 from pellucid.kernel.integrator.inspector import InspectJob, Outcome, Step, record_tree
-from pellucid.kernel.integrator.ray import INDIRECT, LOCATING, SHADOW, Ray, bounces_of, channel_of, depth_of, has
+from pellucid.kernel.integrator.ray import INDIRECT, LOCATING, SHADOW, Ray, bounces_of, channel_in_flags, depth_of, has
 from pellucid.kernel.material.media import AIR
 from pellucid.rendering.inspector.ray_tree import Ending, Interface, RayHit, RayKind, RayTree, TracedRay
 from pellucid.rendering.shot import Shot
@@ -71,7 +71,7 @@ def _kind(shot: Shot, step: Noted, parent: Noted) -> RayKind:
     ray, earlier, direction = _flags(step), _flags(parent), step["ray"]["direction"]
     if has(ray, SHADOW):
         return "shadow"
-    if channel_of(ray) != channel_of(earlier):
+    if channel_in_flags(ray) != channel_in_flags(earlier):
         return "dispersed"
     if (direction == parent["ray"]["direction"]).all() and _interface(shot, parent) in ("none", "opaque"):
         return "straight"

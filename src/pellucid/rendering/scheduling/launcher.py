@@ -13,7 +13,7 @@ from pellucid.kernel.math.functions import FAR
 from pellucid.rendering.shot import Shot
 
 RENDERING = "Rendering"
-MARGIN = 0.04  # Probes reach this share of the picture beyond its border, or the filter would blur caustics there.
+MARGIN = 0.08  # Probes reach this share of the picture beyond its border, or the filter would blur caustics there.
 
 
 class Launcher:

@@ -17,19 +17,20 @@ class Photons:
 
     def __init__(self, aim: PhotonJob, cells_per_photon: float) -> None:
         self._aim, self._cells_per_photon = aim, cells_per_photon
+        self._unused_index = 0
 
     def shoot(
         self, launcher: Launcher, job: TraceJob, cells: CellSize, count: int, number: int, shifts: bool = True
     ) -> PhotonMap:
         """The photon map of round `number`. With `shifts`, each round has its cells in other places."""
         room = HEADROOM * self._cells_per_photon * count
+        first = max(self._unused_index, number * count)  # A short round must not reuse a longer one's samples.
+        self._unused_index = first + count
         while True:
             grid = empty_grid(launcher.device, room, launcher.shot.exposure)
             sums = launcher.device.zeros(u32, (grid.mask + 1) * PHOTON_WORDS)
             photons = PhotonMap(grid, cells, sums, *even_shift(number) if shifts else (0, 0), count)
-            launcher.photons(
-                self._aim.changed(trace=job.changed(photons=photons), first_index=number * count % 2**31), count
-            )
+            launcher.photons(self._aim.changed(trace=job.changed(photons=photons), first_index=first % 2**31), count)
             if (used := cells_in(grid)) <= grid.room:
                 self._cells_per_photon = used / count
                 return photons
