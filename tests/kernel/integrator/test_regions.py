@@ -14,9 +14,8 @@ CENTRES = (np.arange(SIDE) + 0.5) / SIDE - 0.5
 
 @pytest.fixture
 def default(device):
-    return lambda scene, **settings: pellucid.Renderer(
-        scene, **{"device": device, "size": (SIDE, SIDE), "env": 0} | settings
-    )
+    usual = {"device": device, "size": (SIDE, SIDE), "env": 0}
+    return lambda scene, **settings: pellucid.Renderer(scene, **usual | settings)
 
 
 def worst_block(one, other, side=6):
