@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from pellucid.backends.cuda import device, driver, launch_sizes
+from pellucid.backends.cuda import device, driver
+from pellucid.backends.gpu import launch_sizes
 
 from .mock_driver import MockApi
 

@@ -10,8 +10,8 @@ import pytest
 
 import pellucid
 from pellucid.backends.cuda import device as cuda
-from pellucid.backends.cuda import launch_sizes
 from pellucid.backends.cuda.driver import Driver, open_driver
+from pellucid.backends.gpu import launch_sizes
 
 SMALL = {"size": (64, 36), "samples": 4}
 

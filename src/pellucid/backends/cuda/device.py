@@ -11,18 +11,15 @@ import numpy as np
 
 from pellucid.backends.cache import compiled
 from pellucid.backends.compiler import build
-from pellucid.backends.cuda import traversal
 from pellucid.backends.cuda.driver import Driver, open_driver
-from pellucid.backends.cuda.launch_sizes import LaunchSizes
-from pellucid.backends.cuda.layout import LAYOUT
 from pellucid.backends.cuda.memory import Allocator, GpuMemory
 from pellucid.backends.device import Device, LaunchProgress
+from pellucid.backends.gpu import traversal
+from pellucid.backends.gpu.bindings import BINDINGS
+from pellucid.backends.gpu.launch_sizes import LaunchSizes
+from pellucid.backends.gpu.layout import LAYOUT
 from pellucid.backends.target import Target
-from pellucid.dsl import intrinsics
-from pellucid.dsl.intrinsics import thread_count, thread_number
-from pellucid.dsl.language import Kernel, Record, T, Work
-from pellucid.kernel.geometry import bvh
-from pellucid.kernel.geometry import traversal as declared
+from pellucid.dsl.language import Kernel, Record, T
 
 WARP = 32  # Threads.
 AMPERE = 8  # Its compute capability.
@@ -30,21 +27,7 @@ CHUNKS_PER_WARP, MAX_CHUNK = 4, 32  # Chunks of items are small enough that the 
 COUNTERS = 1024  # Each launch takes the next, so that they are seldom cleared.
 MAX_JOB_SIZE = 4096  # Bytes. A kernel's arguments can take no more.
 
-
-def claim_grid_stride(work: Work) -> int:
-    """A grid-stride loop. Cheap items would spend most of their time waiting for a shared counter."""
-    item = work.next + thread_number()
-    work.next += thread_count()
-    return item if item < work.count else -1
-
-
-_BINDINGS: dict[Any, Any] = {
-    intrinsics.claim: claim_grid_stride,
-    bvh.corners_of: traversal.corners_in_pair,
-    declared.intersect: traversal.intersect,
-    declared.intersect_batch: traversal.intersect_batch,
-}
-TARGET = Target("nvptx64-nvidia-cuda", "sm_80", "+ptx77", 4, LAYOUT, _BINDINGS, 1, traversal.TRAVERSAL_SCRATCH)
+TARGET = Target("nvptx64-nvidia-cuda", "sm_80", "+ptx77", 4, LAYOUT, BINDINGS, 1, traversal.TRAVERSAL_SCRATCH)
 TARGET_BEFORE_AMPERE = replace(TARGET, processor="sm_70")
 
 _allocator = cache(Allocator)

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pellucid.backends.cuda.driver import Driver
-from pellucid.backends.cuda.launch_sizes import LaunchSizes
 from pellucid.backends.device import Memory
+from pellucid.backends.gpu.launch_sizes import LaunchSizes
 from pellucid.errors import DeviceError
 
 POOLED_MEMORY = 1 << 30  # Bytes that the driver may keep for reuse.

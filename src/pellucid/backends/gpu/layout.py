@@ -9,7 +9,7 @@ from pellucid.accel.binned_sah import Box
 from pellucid.accel.collapse import NO_CHILD
 from pellucid.accel.layout import BvhLayout
 from pellucid.accel.refit import NodeJob, child_box
-from pellucid.backends.cuda.nodes import GRID_STEPS, PRESENT, WIDTH, Bounds, Node
+from pellucid.backends.gpu.nodes import GRID_STEPS, PRESENT, WIDTH, Bounds, Node
 from pellucid.dsl.intrinsics import advance, floor, fma, local, reinterpret
 from pellucid.dsl.language import Buffer, Kernel, Vec3, Work
 from pellucid.kernel.geometry.bvh import KIND_BITS, LEAF
@@ -20,7 +20,7 @@ MAX_PASSES = 4
 
 
 class CompressedLayout(BvhLayout):
-    """The nodes of `backends.cuda.nodes`."""
+    """The nodes of `backends.gpu.nodes`."""
 
     wraps_instances = True
 

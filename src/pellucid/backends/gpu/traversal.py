@@ -4,7 +4,7 @@ It is speculative, as in Aila and Laine (2009): a ray postpones the leaves that 
 so that many lanes test their triangles at once.
 """
 
-from pellucid.backends.cuda.nodes import QuantizedRay, has_any, intersect_children, node_at, pop_child, quantize_ray
+from pellucid.backends.gpu.nodes import QuantizedRay, has_any, intersect_children, node_at, pop_child, quantize_ray
 from pellucid.dsl.intrinsics import (
     ON_CHIP,
     advance,
@@ -44,7 +44,7 @@ LEAF_QUORUM = 0.625  # The share of its active rays that must have leaves for a 
 
 
 class ChildGroup(Record):
-    """Children that are yet to be visited, as `backends.cuda.nodes` lists them."""
+    """Children that are yet to be visited, as `backends.gpu.nodes` lists them."""
 
     first: int
     children: int
