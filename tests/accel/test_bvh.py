@@ -11,6 +11,8 @@ from pellucid.accel import build as builder
 from pellucid.backends.cpu.device import Cpu, cpu_target, host_target
 from pellucid.backends.cpu.layout import WideLayout
 from pellucid.backends.cuda import device as cuda
+from pellucid.backends.wgpu.device import Wgpu
+from pellucid.backends.wgpu.target import wgsl_target
 from pellucid.dsl.intrinsics import any_lane, batch_size, claim, claim_together, local_for_batch
 from pellucid.dsl.language import Buffer, Record, Table, Vec3, Work
 from pellucid.kernel.features import INSTANCES
@@ -94,9 +96,16 @@ def target_for(layout):
     return replace(host, lanes=lanes, layout=WideLayout(lanes, lanes))
 
 
-@pytest.fixture(scope="module", params=["16 lanes", "8 lanes", "GPU traversal", "cuda", "cuda before Ampere"])
+ON_CPU = ["16 lanes", "8 lanes", "GPU traversal"]
+
+
+@pytest.fixture(scope="module", params=[*ON_CPU, "cuda", "cuda before Ampere", "wgpu", "wgpu the other way"])
 def tracer(request):
-    if "cuda" not in request.param:
+    if "wgpu" in request.param:
+        adapter = request.getfixturevalue("adapter")
+        other_way = wgsl_target("subgroup" in adapter.features, halves=False, persistent=adapter.kind != "software")
+        return Wgpu(None if request.param == "wgpu" else other_way)
+    if request.param in ON_CPU:
         return Cpu(target=target_for(request.param))
     try:
         return cuda.Cuda(None if request.param == "cuda" else cuda.TARGET_BEFORE_AMPERE)

@@ -1,1 +1,1 @@
-"""The CPU and CUDA devices: compiling, memory, launching and BVH traversal. No physics."""
+"""The CPU, CUDA and wgpu devices: compiling, memory, launching and BVH traversal. No physics."""

@@ -15,7 +15,7 @@ import llvmlite
 
 from pellucid.backends.compiler import build
 from pellucid.backends.target import Target
-from pellucid.dsl.language import Kernel
+from pellucid.dsl.language import Kernel, T
 
 COMPILED_PACKAGES = ("dsl", "kernel", "accel", "backends")
 CHECKSUM_SIZE = hashlib.sha256().digest_size
@@ -27,7 +27,7 @@ _this_run: dict[str, bytes] = {}
 
 def compiled(kernel: Kernel, target: Target, features: int, announce: Callable[[], None]) -> bytes:
     """Code for one variant of a kernel. `announce` is called first if it has to be compiled."""
-    key = f"{_sources(inspect.getfile(kernel))} {llvmlite.__version__} {target.identity} {kernel.__qualname__}"
+    key = f"{source_digest(inspect.getfile(kernel))} {llvmlite.__version__} {target.identity} {kernel.__qualname__}"
 
     def compile_variant() -> bytes:
         with _compiling:
@@ -36,22 +36,29 @@ def compiled(kernel: Kernel, target: Target, features: int, announce: Callable[[
 
     def compile_interruptibly() -> bytes:
         announce()
-        return _in_background(compile_variant)
+        return in_background(compile_variant)
 
     return cached(f"{key} {features}", compile_interruptibly)
 
 
 def cached_for(kernel: Kernel, make: Callable[[], bytes]) -> bytes:
     """A result that depends on nothing but a kernel's source."""
-    return cached(f"{_sources(inspect.getfile(kernel))} result of {kernel.__qualname__}", make)
+    return cached(f"{source_digest(inspect.getfile(kernel))} result of {kernel.__qualname__}", make)
 
 
 def cached(key: str, make: Callable[[], bytes]) -> bytes:
     """What `make` returns, from the cache if it is there and whole. A cache that cannot be written is skipped."""
     if key not in _this_run:
-        path = folder() / hashlib.sha256(key.encode()).hexdigest()[:32]
+        path = _path(key)
         _this_run[key] = _read(path) or _write(path, make())
     return _this_run[key]
+
+
+def forget(key: str) -> None:
+    """Has `cached` make this result again."""
+    _this_run.pop(key, None)
+    with contextlib.suppress(OSError):
+        _path(key).unlink()
 
 
 def folder() -> Path:
@@ -61,6 +68,10 @@ def folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("pellucid")
+
+
+def _path(key: str) -> Path:
+    return folder() / hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
 def _read(path: Path) -> bytes | None:
@@ -87,16 +98,16 @@ def _checksum(path: Path, content: bytes) -> bytes:
 
 
 @cache
-def _sources(own_file: str) -> str:
+def source_digest(own_file: str) -> str:
     """A digest of everything that a kernel in this file can be compiled from."""
     root = Path(__file__).parent.parent
     files = [Path(own_file), *(file for name in COMPILED_PACKAGES for file in sorted((root / name).rglob("*.py")))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-def _in_background(task: Callable[[], bytes]) -> bytes:
-    """Runs `task` on another thread, because Ctrl-C cannot interrupt a call into LLVM."""
-    outcome: Future[bytes] = Future()
+def in_background(task: Callable[[], T]) -> T:
+    """Runs `task` on another thread, because Ctrl-C cannot interrupt a call into LLVM or a driver's compiler."""
+    outcome: Future[T] = Future()
 
     def run() -> None:
         try:

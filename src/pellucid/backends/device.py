@@ -1,5 +1,6 @@
 """What the renderer asks of a device."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +15,10 @@ COMPILING = "Compiling kernels"
 
 Progress = Callable[[str, float | None], None]
 LaunchProgress = Callable[[float], None]  # Called now and then during a long launch, with the share that is done.
+
+
+def device_name(kind: str, index: int) -> str:
+    return f"{kind}:{index}" if index else kind
 
 
 class Memory(ABC):
@@ -40,8 +45,9 @@ class Device(ABC):
     """Runs kernels, one launch after another.
 
     Attributes:
-        kind, index: "cpu" or "cuda", and which GPU it is.
+        kind, index: "cpu", "cuda" or "wgpu", and which GPU it is.
         scale: How many times a CPU's working memory a frame may take, to keep the device busy.
+        memory_limit: The most bytes that it can hold, if that is less than it has.
         progress: Told when a kernel has to be compiled.
     """
 
@@ -49,12 +55,13 @@ class Device(ABC):
     index: int = 0
     target: Target
     scale: int = 1
+    memory_limit: float = math.inf
     progress: Progress | None = None
 
     @property
     def name(self) -> str:
         """As the setting `device` has it."""
-        return f"{self.kind}:{self.index}" if self.index else self.kind
+        return device_name(self.kind, self.index)
 
     @abstractmethod
     def allocate(self, dtype: np.dtype[Any], length: int) -> Memory:

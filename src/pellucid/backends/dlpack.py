@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from pellucid.backends.device import Device, Memory
 
-DEVICE_TYPES = {"cpu": 1, "cuda": 2}  # kDLCPU and kDLCUDA.
+DL_CPU, DL_CUDA = 1, 2  # The kinds of device.
 DEVICE_OFFSET = ctypes.sizeof(ctypes.c_void_p)  # A DLTensor starts with its data pointer, and then its device.
 ORDERED_STREAMS = (None, -1, 1)  # These need no wait: the legacy default stream, which is ours, or any with -1.
 
@@ -20,7 +20,8 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 class DeviceArray:
     """A result that is still where it was rendered. `torch.from_dlpack` shares it, and `numpy.asarray` reads it.
 
-    Its memory lasts for as long as it, or anything that shares it, does. Later frames leave it alone.
+    Its memory lasts for as long as it, or anything that shares it, does. Later frames leave it alone. From wgpu,
+    DLPack gets a copy in host memory.
     """
 
     def __init__(self, device: Device, memory: Memory, shape: tuple[int, ...], start: int = 0) -> None:
@@ -39,7 +40,7 @@ class DeviceArray:
         return np.array(np.ndarray(self.shape, self.dtype, self._memory.read(), self._start), dtype, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return DEVICE_TYPES[self._device.kind], self._device.index
+        return (DL_CUDA, self._device.index) if self._device.kind == "cuda" else (DL_CPU, 0)
 
     def __dlpack__(
         self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
@@ -47,6 +48,10 @@ class DeviceArray:
         """The capsule is of the unversioned kind, which every consumer reads."""
         if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
             raise BufferError("a DeviceArray is only shared where it is: copy or move it after from_dlpack")
+        if self._device.kind == "wgpu":  # No other library can share its buffers.
+            if copy is False:
+                raise BufferError("an array on a wgpu device cannot be shared without a copy")
+            return np.asarray(self).__dlpack__()
         if stream not in ORDERED_STREAMS:
             self._device.wait()
         # NumPy describes the memory without touching it, and its deleter lets go of it safely from any thread.

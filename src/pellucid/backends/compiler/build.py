@@ -1,4 +1,4 @@
-"""From a kernel function to LLVM bitcode, and from there to machine code or PTX."""
+"""From a kernel function to LLVM bitcode, and from there to machine code, PTX or WGSL."""
 
 from functools import cache
 from typing import Any, get_type_hints
@@ -7,6 +7,7 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 
 from pellucid.backends.target import Target
+from pellucid.backends.wgsl import shader
 from pellucid.dsl.intrinsics import ON_CHIP
 from pellucid.dsl.language import RECORD_ALIGNMENT, Kernel, Work
 from pellucid.kernel.features import INSTANCES, LIT
@@ -55,7 +56,7 @@ def translate(kernel: Kernel, target: Target) -> bytes:
 
 
 def specialise(bitcode: bytes, kernel: Kernel, target: Target, features: int) -> bytes:
-    """An object file or PTX for one variant, with the function `entry(job, counter, chunk, first, end)`."""
+    """An object file, PTX or WGSL for one variant, with the function `entry(job, counter, chunk, first, end)`."""
     context = llvm.create_context()
     module = llvm.parse_assembly(_entry(kernel, target, features), context)
     module.link_in(llvm.parse_bitcode(bitcode, context))
@@ -74,6 +75,13 @@ def specialise(bitcode: bytes, kernel: Kernel, target: Target, features: int) ->
     flatten.run(module, builder)
     builder = llvm.create_pass_builder(generator, options)
     builder.getModulePassManager().run(module, builder)
+    if target.is_wgsl:
+        loops = llvm.create_new_module_pass_manager()
+        loops.add_loop_simplify_pass()
+        loops.add_lcssa_pass()
+        loops.run(module, llvm.create_pass_builder(generator, options))
+        function, job_size = str(module.get_function(ENTRY)), _job_type(kernel).dtype.itemsize
+        return shader.to_wgsl(function, job_size, target.workgroup(features)).encode()
     return generator.emit_assembly(module).encode() if target.is_gpu else generator.emit_object(module)
 
 
@@ -99,7 +107,10 @@ def _keep_only(module: llvm.ModuleRef, exported: str) -> None:
 
 
 def _entry(kernel: Kernel, target: Target, features: int) -> str:
-    if target.is_gpu:
+    if target.is_wgsl:
+        job, convention, shared = "noalias", "", f"@block = constant i32 {target.workgroup(features)}"
+        attributes = 'convergent "no-jump-tables"="true" "no-builtins"'
+    elif target.is_gpu:
         # The job travels by value, so that the GPU reads it from its constant cache.
         job = f"byval([{_job_type(kernel).dtype.itemsize} x i8]) align {RECORD_ALIGNMENT}"
         convention, block = "ptx_kernel", gpu_block(features)
@@ -110,20 +121,20 @@ def _entry(kernel: Kernel, target: Target, features: int) -> str:
     else:
         job, convention, shared = "noalias", "", ""
         attributes = '"min-legal-vector-width"="512"'
-    work = "{ptr, i32, i32, i32, i32}"  # A `Work`.
+    work = ["ptr %counter", "i32 %chunk", "i32 %end", "i32 %first", "i32 %first"]
+    stores = "\n".join(
+        f"%at{offset} = getelementptr i8, ptr %work, i32 {offset}\nstore {value}, ptr %at{offset}"
+        for value, (_, offset) in zip(work, Work.fields.values(), strict=True)
+    )
     parameters = f"ptr {job} %job, ptr %counter, i32 %chunk, i32 %first, i32 %end"
     return f"""
         @features = constant i32 {features}
         {shared}
         declare void @kernel_body(ptr, ptr)
         define {convention} void @{ENTRY}({parameters}) nounwind {attributes} {{
-            %work = alloca {work}, align {RECORD_ALIGNMENT}
-            %1 = insertvalue {work} zeroinitializer, ptr %counter, 0
-            %2 = insertvalue {work} %1, i32 %chunk, 1
-            %3 = insertvalue {work} %2, i32 %end, 2
-            %4 = insertvalue {work} %3, i32 %first, 3
-            %5 = insertvalue {work} %4, i32 %first, 4
-            store {work} %5, ptr %work
+        start:
+            %work = alloca [{Work.dtype.itemsize} x i8], align {RECORD_ALIGNMENT}
+            {stores}
             call void @kernel_body(ptr %job, ptr %work)
             ret void
         }}"""

@@ -66,7 +66,7 @@ def _on_integers(text: str, *kinds: types.Type) -> Recipe:
 def typers(target: Target) -> dict[Any, Typer]:
     """What to emit for each of the dialect's functions on halves and bytes."""
     shortcuts: dict[Any, Typer] = {function: partial(_on_integers, text) for function, text in SHORTCUTS.items()}
-    return (shortcuts if target.is_gpu else {}) | {
+    return (shortcuts if target.is_ptx else {}) | {
         intrinsics.halves_of: lambda *kinds: Recipe(types.int32, (types.float32,) * 2, _halves_of),
         intrinsics.low_half: lambda kind: Recipe(types.float32, (types.int32,), _low_half),
         intrinsics.fma_halves: partial(_operation, target, "fma"),

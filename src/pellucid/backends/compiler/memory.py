@@ -24,7 +24,8 @@ from pellucid.backends.compiler.types import (
     llvm_type,
     type_of,
 )
-from pellucid.backends.target import Target
+from pellucid.backends.compiler.webgpu import call_wgsl, load_constant
+from pellucid.backends.target import WGSL_TRIPLE, Target
 from pellucid.dsl import intrinsics, language
 from pellucid.dsl.language import RECORD_ALIGNMENT, Record, dtype_of
 from pellucid.kernel.geometry import traversal
@@ -44,7 +45,9 @@ def _item(builder: ir.IRBuilder, items: Items, base: ir.Value, index: ir.Value) 
 
 
 def _load(builder: ir.IRBuilder, held: ir.Type, base: ir.Value, offset: int, alignment: int, constant: bool) -> Any:
-    if held is BYTE_POINTER and constant and builder.module.triple.startswith("nvptx"):
+    if constant and alignment == RECORD_ALIGNMENT and builder.module.triple == WGSL_TRIPLE:
+        return load_constant(builder, held, base, offset)
+    if held is BYTE_POINTER and constant and builder.module.triple.startswith("nvptx64"):
         # A launch's tables are all in global memory. Saying so selects the faster loads.
         pointer = _load(builder, BYTE.as_pointer(GLOBAL_MEMORY), base, offset, alignment, constant)
         return builder.addrspacecast(pointer, BYTE_POINTER)
@@ -188,10 +191,13 @@ def _on_chip(target: Target, items: Items, index: types.Type) -> Recipe:
     def emit(builder: ir.IRBuilder, base: ir.Value, index: ir.Value) -> ir.Value:
         if not target.is_gpu:
             return _item(builder, items, base, index)
-        shared = linked(builder, "on_chip", ir.ArrayType(ADDRESS, 0), SHARED_MEMORY)
+        if target.is_wgsl:
+            shared, thread = call_wgsl("on_chip", BYTE_POINTER, builder), call_wgsl("thread_in_block", INDEX, builder)
+        else:
+            shared = linked(builder, "on_chip", ir.ArrayType(ADDRESS, 0), SHARED_MEMORY)
+            shared, thread = builder.addrspacecast(shared, BYTE_POINTER), register(builder, "tid.x")
         # Threads' items interleave, so that each thread has its own bank whichever item it wants.
-        place = builder.add(builder.mul(index, block_size(builder)), register(builder, "tid.x"))
-        return _item(builder, items, builder.addrspacecast(shared, BYTE_POINTER), place)
+        return _item(builder, items, shared, builder.add(builder.mul(index, block_size(builder)), thread))
 
     return Recipe(items, (items, types.int32), emit)
 

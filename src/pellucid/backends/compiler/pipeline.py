@@ -19,7 +19,7 @@ from numba.core.compiler_machinery import FunctionPass, PassManager, register_pa
 from numba.core.registry import cpu_target
 from numba.extending import models, register_model
 
-from pellucid.backends.compiler import arithmetic, halves, memory, threads
+from pellucid.backends.compiler import arithmetic, halves, memory, threads, webgpu
 from pellucid.backends.compiler.arithmetic import Recipe, Typer
 from pellucid.backends.compiler.types import INDEX, Constant, Reference, Snapshot, Vector, convert, llvm_type
 from pellucid.backends.target import Target
@@ -56,6 +56,7 @@ class Unit:
         self.module = llvm_ir.Module()
         self.module.triple = target.triple
         self.typers = arithmetic.TYPERS | halves.typers(target) | memory.typers(target) | threads.typers(target)
+        self.typers |= webgpu.typers(target) if target.is_wgsl else {}
         self.typers[intrinsics.uses] = _uses
         self.typers[bvh.node_width] = partial(_number, target.layout.node_width)
         self.typers[bvh.leaf_width] = partial(_number, target.layout.leaf_width)

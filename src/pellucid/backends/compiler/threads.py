@@ -58,7 +58,7 @@ def _thread_count(builder: ir.IRBuilder) -> ir.Value:
 
 def typers(target: Target) -> dict[Any, Typer]:
     """What to emit for each of the dialect's functions on threads."""
-    if not target.is_gpu:
+    if not target.is_ptx:
         return {
             intrinsics.count_lanes: TYPERS[int],
             intrinsics.count_in_block: TYPERS[int],

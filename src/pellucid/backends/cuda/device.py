@@ -58,17 +58,12 @@ class Cuda(Device):
     ) -> None:
         """Long work is split into several launches, so that Ctrl-C and `on_progress` can run between them."""
         function, resident_blocks = self._function(kernel, features)
-        block, variant, first = build.gpu_block(features), (kernel, features), 0
-        threads, self._job.raw = resident_blocks * block, job.packed().tobytes()
-        while first < count:
-            items = min(count - first, self._sizes.max_items(variant, threads))
-            self._enqueue(function, min(math.ceil(items / block), resident_blocks), block, first, first + items)
-            self._sizes.started(variant, items, threads)
-            first += items
-            if first < count:
-                self.wait()
-                if on_progress:
-                    on_progress(first / count)
+        block, self._job.raw = build.gpu_block(features), job.packed().tobytes()
+
+        def enqueue(first: int, end: int) -> None:
+            self._enqueue(function, min(math.ceil((end - first) / block), resident_blocks), block, first, end)
+
+        self._sizes.launch((kernel, features), count, resident_blocks * block, enqueue, self.wait, on_progress)
 
     def wait(self) -> None:
         with self._sizes.waiting():

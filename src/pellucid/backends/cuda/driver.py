@@ -1,7 +1,7 @@
 """The CUDA driver API: finding GPUs, and calling the driver in a GPU's context without disturbing the caller's."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ from pellucid.errors import DeviceError, Notice
 T = TypeVar("T")
 
 MIN_CAPABILITY = 7
+MAX_NAME = 256  # Bytes.
 NO_GPU_STATUSES = ("CUDA_ERROR_NO_DEVICE", "CUDA_ERROR_STUB_LIBRARY")
 
 
@@ -70,6 +71,15 @@ def gpu_count() -> int:
     except DeviceError as error:
         report_unusable(error)
     return usable
+
+
+def describe_gpus() -> Iterator[tuple[str, str]]:
+    """Each GPU's name, and why it cannot be used if it cannot. It makes no context."""
+    api = _initialised_api()
+    for index in range(_call(api, "cuDeviceGetCount")):
+        gpu = _call(api, "cuDeviceGet", index)
+        name = _call(api, "cuDeviceGetName", MAX_NAME, gpu).partition(b"\0")[0].decode(errors="replace")
+        yield name, str(_too_old()) if _capability(api, gpu) < MIN_CAPABILITY else ""
 
 
 def report_unusable(error: DeviceError) -> None:

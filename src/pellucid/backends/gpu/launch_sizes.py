@@ -5,9 +5,11 @@ on a large one. Launches are timed at the waits that the host makes anyway, so t
 only overstate a time, which errs towards shorter launches.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from time import perf_counter
+
+from pellucid.backends.device import LaunchProgress
 
 TARGET_SECONDS = 0.125  # Leaves room for items that suddenly cost ten times as much.
 FIRST_LOAD = 8.0  # For a kernel that has not been timed.
@@ -21,6 +23,27 @@ class LaunchSizes:
     def __init__(self) -> None:
         self._loads: dict[Hashable, float] = {}
         self._queued: list[tuple[Hashable, float, float]] = []
+
+    def launch(
+        self,
+        kernel: Hashable,
+        count: int,
+        threads: int,
+        enqueue: Callable[[int, int], None],
+        wait: Callable[[], None],
+        on_progress: LaunchProgress | None,
+    ) -> None:
+        """Calls `enqueue(first, end)` for one range of the items after another, and waits between them."""
+        first = 0
+        while first < count:
+            items = min(count - first, self.max_items(kernel, threads))
+            enqueue(first, first + items)
+            self.started(kernel, items, threads)
+            first += items
+            if first < count:
+                wait()
+                if on_progress:
+                    on_progress(first / count)
 
     def max_items(self, kernel: Hashable, threads: int) -> int:
         """How many items the next launch may take, on a GPU that runs this many of the kernel's threads."""

@@ -146,19 +146,26 @@ def node_at(nodes: Table[float], index: int) -> Node:
     return node
 
 
+def ray_on_grid(
+    node: Node, quantized: QuantizedRay, origin: Vec3, direction: Vec3, t_max: float
+) -> tuple[Vec3, float, float]:
+    """The ray's origin once it has been advanced to the node, the padding of the boxes, and the t that is left."""
+    start = fma(origin, node.scale, node.shift)
+    ahead = max(quantized.lead - dot(start, direction) * quantized.inverse_square, 0.0)
+    start, padding = fma(direction, ahead, start), fma(quantized.padding, node.scale, ROUNDING)
+    return start, padding, (t_max * node.scale - ahead + padding) * quantized.to_halves
+
+
 def intersect_children(
     node: Node, quantized: QuantizedRay, origin: Vec3, direction: Vec3, t_max: float
 ) -> tuple[int, int]:
     """The groups of the child nodes and of the leaves that a ray hits. The nodes pop about nearest first."""
-    start = fma(origin, node.scale, node.shift)
-    ahead = max(quantized.lead - dot(start, direction) * quantized.inverse_square, 0.0)
-    start, padding = fma(direction, ahead, start), fma(quantized.padding, node.scale, ROUNDING)
+    start, padding, left = ray_on_grid(node, quantized, origin, direction, t_max)
     offsets = (
         offsets_of(quantized.x, start.x, padding),
         offsets_of(quantized.y, start.y, padding),
         offsets_of(quantized.z, start.z, padding),
     )
-    left = (t_max * node.scale - ahead + padding) * quantized.to_halves
     x, y, z, end = node.x, node.y, node.z, halves_of(left, left)
     even = sign_bytes(
         overlaps(quantized, offsets, end, x.at_0_2, y.at_0_2, z.at_0_2),

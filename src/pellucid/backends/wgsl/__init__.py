@@ -1,0 +1,1 @@
+"""Translates a kernel's optimised LLVM code to WGSL, the shading language of WebGPU."""
