@@ -16,6 +16,7 @@ from pellucid.kernel.film.accumulate import Guide, Sample
 # noise far better than aliasing, so samples go to edges.
 KEPT_NOISE = 0.04
 LEAST_ROUND = 1 << 21  # Samples. Rounds bound the memory in use, but each ends with threads waiting for the last.
+ROOM_PER_SAMPLE = 240  # Bytes. A round takes about a quarter of a device's memory at most.
 
 
 class Guides(NamedTuple):
@@ -33,7 +34,9 @@ class Film:
     def __init__(self, device: Device, size: tuple[int, int], has_guides: bool) -> None:
         self._device, self.size, self.has_guides = device, size, has_guides
         self.pixel_count = math.prod(size)
-        self._largest_round = max(self.pixel_count, LEAST_ROUND * device.scale)
+        self._largest_round = max(
+            self.pixel_count, int(min(LEAST_ROUND * device.scale, device.memory_limit / ROOM_PER_SAMPLE))
+        )
         # Rounding each pixel's share at random adds up to half a sample each, as a standard deviation.
         capacity = int(1.001 * self._largest_round + 16 * math.sqrt(self.pixel_count))
         self.tasks, self.samples = device.empty(u64, capacity), device.empty(Sample, capacity)
