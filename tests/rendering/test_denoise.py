@@ -11,6 +11,7 @@ import pytest
 
 from pellucid import DeviceError
 from pellucid.backends.cpu.device import Cpu
+from pellucid.backends.wgpu.device import Wgpu
 from pellucid.dsl.language import Vec3
 from pellucid.rendering.scheduling.denoise import denoise
 
@@ -59,3 +60,15 @@ def test_an_arm_processor_without_sve_gets_an_error_in_place_of_a_crash(stripes,
     monkeypatch.setattr(ctypes, "CDLL", lambda name: SimpleNamespace(getauxval=lambda kind: neoverse_n1))
     with pytest.raises(DeviceError, match="SVE: turn denoise off"):
         cleaned(processor, stripes[0])
+
+
+def test_copies_through_the_denoisers_own_buffers_are_cleaned_the_same(adapter, stripes, monkeypatch):
+    """The denoiser's CPU device stands in for the adapter's GPU."""
+    import mitsuba_oidn as oidn
+
+    views = [np.stack([each, each[::-1]]) for each in stripes[0]]
+    expected, (host,) = cleaned(Cpu(), views), [x for x in oidn.physical_devices() if x.type == oidn.DeviceType.CPU]
+    gpu = SimpleNamespace(type=oidn.DeviceType.CUDA, name=adapter.name, id=host.id)
+    monkeypatch.setattr(oidn, "physical_devices", lambda: [gpu])
+    monkeypatch.setitem(denoise.__globals__, "_filter_on_host", None)
+    np.testing.assert_allclose(cleaned(Wgpu(), views), expected, rtol=1e-3)

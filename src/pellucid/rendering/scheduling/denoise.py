@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from pellucid.backends.cache import in_background
 from pellucid.backends.cpu.device import thread_count
 from pellucid.backends.device import Device, Memory
 from pellucid.backends.dlpack import DeviceArray
+from pellucid.backends.wgpu.device import Wgpu
 from pellucid.dsl.language import Vec3
 from pellucid.errors import DeviceError
 from pellucid.kernel.film import denoise_guides
@@ -49,7 +51,9 @@ def denoise(device: Device, shape: Shape, color: Memory, albedo: Memory, normal:
         on_gpu = partial(_filter_on_gpu, oidn, device, shape, memories, scales)
         if not (device.kind == "cuda" and device.in_context(on_gpu)):
             images = {name: each.read().reshape(*shape, 3) for name, each in memories.items()}
-            _filter_on_host(oidn, images, scales, threads)
+            # Another thread leaves the caller's CUDA context alone.
+            if not (isinstance(device, Wgpu) and in_background(partial(_filter_copies, oidn, device, images, scales))):
+                _filter_on_host(oidn, images, scales, threads)
             output.write(images["output"].reshape(-1, 3))
     except oidn.Error as error:
         raise DeviceError(f"denoising failed: {error}") from None
@@ -89,6 +93,29 @@ def _filter_on_gpu(oidn: Any, device: Device, shape: Shape, memories: dict[str, 
     network.max_memory_mb = WORKING_MEMORY_MB * device.scale
     for view in range(shape[0]):
         _filter(network, {name: _image(device, each, shape, view) for name, each in memories.items()}, scales[view])
+    return True
+
+
+def _filter_copies(oidn: Any, device: Wgpu, images: dict[str, Any], scales: list[float]) -> bool:
+    """The denoiser cannot share wgpu's buffers, but it reaches an NVIDIA adapter through CUDA. False for any other."""
+    found = [x for x in oidn.physical_devices() if (x.type, x.name) == (oidn.DeviceType.CUDA, device.adapter.name)]
+    if not found:
+        return False
+    views, height, width, _ = images["color"].shape
+    try:
+        gpu = oidn.Device.from_physical(found[0].id)
+        network = gpu.new_filter("RT")
+        network.max_memory_mb = WORKING_MEMORY_MB * device.scale
+        buffers = {name: gpu.new_buffer(each[0].nbytes, oidn.Storage.Device) for name, each in images.items()}
+        for name, buffer in buffers.items():
+            network.set_image(name, buffer, format=oidn.Format.Float3, width=width, height=height)
+        for view in range(views):
+            for name in buffers.keys() - {"output"}:
+                buffers[name].write(images[name][view])
+            _filter(network, {}, scales[view])
+            buffers["output"].read(images["output"][view])
+    except oidn.Error:
+        return False
     return True
 
 
