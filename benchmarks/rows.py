@@ -16,7 +16,7 @@ def row_parser(module: str, description: str | None, measures: Sequence[str]) ->
     )
     add = result.add_argument
     add("--measure", nargs="+", choices=measures, default=measures, help="by default, all")
-    add("--device", choices=("cpu", "cuda"), default="cpu")
+    add("--device", choices=("cpu", "cuda", "wgpu"), default="cpu")
     add("--threads", type=int, default=os.cpu_count(), metavar="N", help="by default, one for each core")
     add("--json", type=Path, metavar="FILE", help="write every measurement here, as it is made")
     return result

@@ -19,6 +19,9 @@ from .formats.write.clips import is_clip as is_clip
 from .formats.write.transforms import save_transforms as save_transforms
 from .rendering.clip.render import ClipStats as ClipStats
 from .rendering.clip.render import render_clip as render_clip
+from .rendering.devices import DeviceInfo as DeviceInfo
+from .rendering.devices import device_count as device_count
+from .rendering.devices import devices as devices
 from .rendering.frame import Frame as Frame
 from .rendering.frame import Frames as Frames
 from .rendering.frame import Hits as Hits
@@ -32,7 +35,6 @@ from .rendering.inspector.ray_tree import TracedRay as TracedRay
 from .rendering.next_frame import NextFrame as NextFrame
 from .rendering.outputs import check_output as check_output
 from .rendering.renderer import Renderer as Renderer
-from .rendering.renderer import device_count as device_count
 from .rendering.renderer import render as render
 from .rendering.settings import Settings as Settings
 from .rendering.view import focus_distance as focus_distance

@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import pellucid
 from pellucid.batch import run
 from pellucid.batch.tasks import TaskResult
 from pellucid.batch.workers import LocalWorkers
@@ -120,10 +121,19 @@ def report_share(pipe, gpu, threads):
 def test_workers_share_the_cpu_quota_and_name_their_devices(monkeypatch, gpus, device, count, shares):
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr("pellucid.batch.workers.device_count", {"cpu": 2, "cuda": gpus}.get)
+    monkeypatch.setattr("pellucid.batch.workers.devices", lambda: [pellucid.DeviceInfo("cpu", "", True, "")])
     monkeypatch.setattr("pellucid.batch.workers._serve", report_share)
     with closing(LocalWorkers(count, device, None)) as workers:
         futures = [workers.submit(None) for _ in range(workers.capacity())]
         assert [(each.result().device, *each.result().notices) for each in futures] == shares
+
+
+@pytest.mark.parametrize("name", ["auto", "wgpu:1"])
+def test_an_adapter_gets_one_worker(monkeypatch, name):
+    monkeypatch.setattr("pellucid.batch.workers.device_count", {"cpu": 8, "cuda": 0}.get)
+    monkeypatch.setattr("pellucid.batch.workers.devices", lambda: [pellucid.DeviceInfo("wgpu", "", True, "")])
+    with closing(LocalWorkers(None, name, None)) as workers:
+        assert workers.capacity() == 1
 
 
 def test_a_numbered_gpu_gets_one_worker(monkeypatch):

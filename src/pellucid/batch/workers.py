@@ -11,7 +11,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Protocol
 
-from pellucid import DeviceError, MissingExtraError, SettingsError, device_count
+from pellucid import DeviceError, MissingExtraError, SettingsError, device_count, devices
 from pellucid.batch.tasks import Task, TaskResult, error_line, work
 
 CONNECT_SECONDS = 10
@@ -36,8 +36,10 @@ class LocalWorkers:
 
     def __init__(self, count: int | None, device: str, threads: int | None) -> None:
         cores, gpus = device_count("cpu"), device_count("cuda") if device in ("auto", "cuda") else 0
+        if device == "auto" and not gpus:  # An adapter's first check runs here, and not in each worker at once.
+            device = next(each.name for each in devices() if each.is_default)
         if count is None:
-            count = 1 if device.startswith("cuda:") else gpus or max(cores // (threads or 1), 1)
+            count = 1 if device.startswith(("cuda:", "wgpu")) else gpus or max(cores // (threads or 1), 1)
         self._threads = threads or max(cores // count, 1)
         self._gpus = [index % gpus if gpus else None for index in range(count)]
         self._waiters = ThreadPoolExecutor(count)
@@ -80,7 +82,7 @@ class _LocalWorker:
         except (EOFError, OSError):
             self.process.join()
             raise DeviceError(f"it ended with status {self.process.exitcode}") from None
-        if self._gpu is not None and result.device != "cpu":
+        if self._gpu is not None and result.device == "cuda":
             result.device = f"cuda:{self._gpu}"  # The worker sees only its own GPU, so it cannot know the number.
         return result
 

@@ -28,7 +28,7 @@ def batch(
         output: The data set's folder. By default the job's.
         workers: How many processes to start. By default, one for each GPU or, with none, for each core.
         scheduler: The address of a Dask scheduler, such as tcp://HOST:8786, whose workers are to do the work.
-        device: auto, cpu, cuda for all GPUs, or cuda:N for one. By default the job's.
+        device: auto, cpu, cuda for all GPUs, cuda:N for one, wgpu or wgpu:N. By default the job's.
         threads: For each worker. By default they share the cores out.
     """
     from pellucid.batch import run

@@ -7,6 +7,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from pellucid import Notice, PellucidError
 from pellucid.cli.batch import batch
+from pellucid.cli.devices import devices
 from pellucid.cli.info import info
 from pellucid.cli.render import demo, render
 from pellucid.cli.terminal import say, say_why, show_warning
@@ -28,6 +29,7 @@ EXAMPLES: dict[Callable[..., None], list[str]] = {
     trace: ["trace vase.glb --pixel 480,270", "trace vase.glb --pixel 480,270 --follow first -o rays.png"],
     batch: ["batch job.toml", "batch job.toml --scheduler tcp://head:8786"],
     info: ["info vase.glb", "info room.obj --json"],
+    devices: ["devices", "devices --recheck"],
 }
 
 

@@ -2,22 +2,23 @@
 
 import threading
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal
+from functools import lru_cache, wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pellucid.backends.cpu.device import Cpu, core_count, thread_count
-from pellucid.backends.cuda.device import Cuda
-from pellucid.backends.cuda.driver import gpu_count, report_unusable
+from pellucid.backends.cpu.device import Cpu, thread_count
 from pellucid.backends.device import Device, Progress
 from pellucid.backends.dlpack import DeviceArray
-from pellucid.errors import DeviceError, SettingsError
+from pellucid.backends.wgpu.adapters import AdapterError
+from pellucid.errors import Notice, SettingsError
 from pellucid.formats.passes import PASSES
+from pellucid.rendering.devices import open_device
 from pellucid.rendering.environment import choose_environment, default_environment
 from pellucid.rendering.frame import Frame, Frames, Hits, Stats
 from pellucid.rendering.meter import Meter
@@ -44,6 +45,27 @@ if TYPE_CHECKING:
 FRAMING_SETTINGS = ("size", "stage", "camera", "eye", "target", "fov", "focus")
 MAX_PIXELS = LONGEST_SIDE**2
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _or_on_cpu(method: Callable[Concatenate["Renderer", P], T]) -> Callable[Concatenate["Renderer", P], T]:
+    """If `auto` took an adapter that fails or is too small, moves the renderer to the CPU and starts the call again."""
+
+    @wraps(method)
+    def call(self: "Renderer", /, *arguments: P.args, **named: P.kwargs) -> T:
+        with self._lock:
+            try:
+                return method(self, *arguments, **named)
+            except AdapterError as error:
+                if not self._is_automatic:
+                    raise
+                warnings.warn(f"the CPU is used from now on: {error}", Notice, stacklevel=2)
+            self._device, self._uploaded = self._cpu, None
+            return method(self, *arguments, **named)
+
+    return call
+
 
 class Renderer:
     """Builds a scene once, and renders any number of frames of it. Each frame shows the scene as it is then.
@@ -63,16 +85,19 @@ class Renderer:
         self._reset_staging()
         first = self._take_snapshot({})
         self._cpu = Cpu(first.threads)
-        self._device = _open_device(first.device, self._cpu)
+        self._device: Device = self._cpu
         self._report_to(progress)
         self._framed_camera(first)  # A camera or an environment that is missing shows before any long work.
         self._environment(first)
         self._uploaded: tuple[int, list[Object]] | None = None
-        self._upload(first)
+        self._is_automatic = first.device == "auto"
+        self._device = open_device(first.device, self._cpu, progress)
+        self._report_to(progress)
+        _or_on_cpu(Renderer._upload)(self, first)
 
     @property
     def device(self) -> str:
-        """Where it renders: "cpu", "cuda" for the first GPU, or "cuda:1" and so on for the others."""
+        """Where it renders: "cpu", "cuda" or "wgpu", with a number as in "cuda:1" for any GPU but the first."""
         return self._device.name
 
     def camera(self, **settings: Any) -> Camera:
@@ -82,11 +107,13 @@ class Renderer:
             checked = self._settings(settings) if self._is_rendering else self._take_snapshot(settings)
             return self._framed_camera(checked)[0]
 
+    @_or_on_cpu
     def exposure(self, *, progress: Progress | None = None, **settings: Any) -> float:
         """The `Frame.exposure` that `render` would give. If nothing has been metered yet, this view is."""
         with self._call(settings, progress) as checked:
             return self._display_exposure(self._shot(checked, CameraTable.of(self._framed_camera(checked)[0])))
 
+    @_or_on_cpu
     def render(
         self, *, progress: Progress | None = None, next_frame: NextFrame | None = None, **settings: Any
     ) -> Frame:
@@ -98,6 +125,7 @@ class Renderer:
             parts, cameras = self._render_views(None, next_frame, checked)
         return Frame(**parts, camera=cameras[0])
 
+    @_or_on_cpu
     def render_views(
         self,
         cameras: Cameras,
@@ -116,6 +144,7 @@ class Renderer:
             )
         return Frames(**parts, cameras=table)
 
+    @_or_on_cpu
     def trace_rays(
         self,
         origins: ArrayLike,
@@ -133,6 +162,7 @@ class Renderer:
         with self._call(settings, progress) as checked:
             return self._hits(origins, directions, color, checked)
 
+    @_or_on_cpu
     def trace(self, pixel: tuple[int, int] | str, *, progress: Progress | None = None, **settings: Any) -> "RayTree":
         """The ray tree of the pixel at (x, y). Keywords are those of `render`, but by default it is a quick frame."""
         from pellucid.rendering.inspector.record import inspect
@@ -316,20 +346,5 @@ def render(
     return Renderer(scene, progress=progress, **settings).render(next_frame=next_frame)
 
 
-def device_count(kind: Literal["cpu", "cuda"]) -> int:
-    """How many cores, or how many GPUs, this process can use. Counting GPUs takes none of their memory."""
-    return core_count() if kind == "cpu" else gpu_count()
-
-
 def _as_output(array: DeviceArray, settings: Settings) -> Any:
     return array if settings.on_device else np.asarray(array)
-
-
-def _open_device(name: str, cpu: Cpu) -> Device:
-    try:
-        return cpu if name == "cpu" else Cuda(index=int(name.partition(":")[2] or 0))
-    except DeviceError as error:
-        if name != "auto":
-            raise
-        report_unusable(error)
-        return cpu

@@ -96,8 +96,8 @@ def _camera(name: str, value: Any) -> Camera | str | int:
 
 
 def _device(name: str, value: Any) -> str:
-    if not (isinstance(value, str) and re.fullmatch("auto|cpu|cuda(:(0|[1-9][0-9]{0,5}))?", value)):
-        raise SettingsError(f"{name} must be auto, cpu or cuda, or a numbered GPU such as cuda:1, not {value!r}")
+    if not (isinstance(value, str) and re.fullmatch("auto|cpu|(cuda|wgpu)(:(0|[1-9][0-9]{0,5}))?", value)):
+        raise SettingsError(f"{name} must be auto, cpu, cuda or wgpu, or a numbered GPU such as cuda:1, not {value!r}")
     return value
 
 
@@ -195,7 +195,7 @@ class Settings:
         1 / 30, _real(), "SECONDS", "How long after --time the next frame comes, for the pass motion."
     )
     device: str = _setting(
-        "auto", _device, "NAME", "auto, cpu, cuda or cuda:N. Where to render. auto takes a usable GPU, or else the CPU."
+        "auto", _device, "NAME", "auto, cpu, cuda, wgpu, or cuda:N or wgpu:N. auto takes a usable GPU, or else the CPU."
     )
     threads: int | None = _setting(None, _whole(1, 4096), "N", "CPU threads. By default, one for each usable core.")
     seed: int = _setting(0, _whole(0, 2**32 - 1), "N", "Picks the random numbers. The same seed, the same picture.")

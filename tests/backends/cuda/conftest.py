@@ -6,6 +6,7 @@ import pytest
 
 from pellucid.backends.cuda import device, driver
 from pellucid.backends.gpu import launch_sizes
+from pellucid.backends.wgpu import adapters
 
 from .mock_driver import MockApi
 
@@ -19,4 +20,5 @@ def api(monkeypatch):
     monkeypatch.setattr(device, "open_driver", cache(driver.Driver))  # The real ones are remembered, and must stay so.
     monkeypatch.setattr(device, "compiled", lambda *_: b"")
     monkeypatch.setattr(launch_sizes, "perf_counter", lambda: mock.clock)
+    monkeypatch.setattr(adapters, "adapters", tuple)  # Or `auto` would go on to a real one.
     return mock

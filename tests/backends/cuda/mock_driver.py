@@ -56,6 +56,9 @@ class MockApi:
 
         return call
 
+    def _deviceGetName(self, length, gpu):
+        return b"Mock GPU\0".ljust(length)
+
     def count(self, name):
         return sum(each == name for each, _ in self.calls)
 

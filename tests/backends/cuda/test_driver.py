@@ -102,6 +102,15 @@ def test_counting_gpus_makes_no_context(api):
     assert api.count("cuDevicePrimaryCtxRetain") == 0
 
 
+def test_listing_gpus_names_them_and_makes_no_context(api):
+    api.gpus[1]["COMPUTE_CAPABILITY_MAJOR"] = 6
+    first, second, *_, cpu = pellucid.devices()
+    assert first == pellucid.DeviceInfo("cuda", "Mock GPU", True, "")
+    assert "compute capability" in second.reason
+    assert cpu.reason == "cuda comes first"
+    assert api.count("cuDevicePrimaryCtxRetain") == 0
+
+
 def assert_quietly_missing(message):
     with pytest.raises(pellucid.DeviceError, match=message):
         render("cuda")

@@ -21,6 +21,8 @@ def renderer(device):
 
 def taken(array, device):
     """The array as a consumer on its device takes it, and the address that the consumer has."""
+    if device == "wgpu":
+        pytest.skip("wgpu's arrays are copied, not shared")
     if device == "cpu":
         shared = np.from_dlpack(array)
         return shared, shared.ctypes.data
@@ -58,7 +60,7 @@ def test_shared_memory_outlives_its_frame_and_then_goes(renderer, device):
 
 
 def test_a_consumer_on_another_stream_sees_finished_work(renderer, device):
-    if device == "cpu":
+    if device != "cuda":
         pytest.skip("streams are CUDA's")
     torch = pytest.importorskip("torch")
     expected = renderer.render(size=(1024, 1024)).color
