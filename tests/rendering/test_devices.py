@@ -44,6 +44,7 @@ def machine(monkeypatch, tmp_path):
     found = [mock_adapter("Big", "discrete"), mock_adapter("Small", "integrated"), mock_adapter("Soft", "software")]
     mock, path = SimpleNamespace(adapters=found, faults={}, checked=[]), cache._path
     monkeypatch.setattr(adapters, "adapters", lambda: mock.adapters)
+    monkeypatch.setattr(adapters, "may_have_gpu", lambda: True)
     monkeypatch.setattr(devices, "Cuda", no_cuda)
     monkeypatch.setattr(devices.driver, "describe_gpus", no_cuda)
     monkeypatch.setattr(devices, "Wgpu", MockWgpu)
@@ -79,6 +80,12 @@ def test_a_software_adapter_is_taken_only_by_name(machine):
     del machine.adapters[:2]
     assert (taken(), taken(device="wgpu"), machine.checked) == ("cpu", "wgpu", [])
     assert pellucid.device_count("wgpu") == 0
+
+
+def test_a_machine_with_no_gpu_does_not_start_wgpu(machine, monkeypatch):
+    monkeypatch.setattr(adapters, "may_have_gpu", lambda: False)
+    monkeypatch.setattr(adapters, "adapters", None)
+    assert taken() == "cpu"
 
 
 def test_a_frame_that_does_not_fit_moves_auto_to_the_cpu(machine):

@@ -86,10 +86,13 @@ def open_device(name: str, cpu: Cpu, progress: Progress | None) -> Device:
 
 def _real_adapters() -> Iterator[int]:
     try:
-        yield from (index for index, each in enumerate(adapters.adapters()) if each.kind != "software")
+        found = adapters.adapters() if adapters.may_have_gpu() else ()
+        yield from (index for index, each in enumerate(found) if each.kind != "software")
     except DeviceError as error:
         driver.report_unusable(error)
 
 
 def _fault(index: int, progress: Progress | None, recheck: bool = False) -> str:
-    return SOFTWARE if adapters.adapter_at(index).kind == "software" else verdict_on(index, progress, recheck)
+    if adapters.adapter_at(index).kind == "software":
+        return SOFTWARE
+    return verdict_on(index, progress, recheck) if adapters.may_have_gpu() else "there is no GPU in /dev"

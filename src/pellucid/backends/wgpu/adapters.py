@@ -2,10 +2,12 @@
 
 import logging
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from pellucid.errors import DeviceError
@@ -13,6 +15,7 @@ from pellucid.errors import DeviceError
 KINDS = {"DiscreteGPU": "discrete", "IntegratedGPU": "integrated", "CPU": "software"}  # Any other is virtual.
 PREFERENCE = ("discrete", "integrated", "virtual", "software")
 APIS = ("Metal", "Vulkan", "D3D12")  # In order. For Direct3D, wgpu has only the old and slow compiler FXC.
+LINUX_GPU_FILES = ("dri", "nvidia*", "dxg", "mali*", "kgsl*")  # The third is that of Windows' WSL.
 NO_MESA_LAYER = "NODEVICE_SELECT"
 MAX_HEAP = 2**31 - 256  # Bytes. Shaders take addresses as signed numbers.
 
@@ -56,6 +59,11 @@ def adapters() -> tuple[Adapter, ...]:
             set_instance_extras(backends=["Primary"])  # Not OpenGL, which is slow to start and may need a display.
         found = [_describe(each) for each in wgpu.gpu.enumerate_adapters_sync() if each.info["backend_type"] in APIS]
     return tuple(sorted(found, key=lambda each: (PREFERENCE.index(each.kind), APIS.index(each.api))))
+
+
+def may_have_gpu() -> bool:
+    """On Linux a glance at /dev spares a machine with no GPU the third of a second that wgpu takes to start."""
+    return sys.platform != "linux" or any(any(Path("/dev").glob(pattern)) for pattern in LINUX_GPU_FILES)
 
 
 def adapter_at(index: int) -> Adapter:
