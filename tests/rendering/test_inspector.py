@@ -62,7 +62,9 @@ def test_endings_name_the_follow_rule_and_the_light(device):
 
 
 def test_dispersion_gives_each_colour_its_index(device):
-    tree = pellucid.Renderer(slab(Material.preset("flint")), device=device, **HEAD_ON).trace((0, 0))
+    tree = pellucid.Renderer(slab(Material.preset("flint")), device=device, **HEAD_ON).trace(
+        (0, 0), quality="reference"
+    )
     blue, green, red = (ray.hit.eta for ray in tree.rays if ray.kind == "dispersed")
     assert red < green < blue
 

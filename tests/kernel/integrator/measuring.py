@@ -1,4 +1,4 @@
-"""Compares renders with exact answers, within the noise that independent seeds show."""
+"""Compares renders with exact answers, over independent seeds."""
 
 import numpy as np
 
@@ -6,8 +6,6 @@ ROUNDING = 1e-4  # Relative: float32 along a path of some dozens of hits.
 CUT_OFF = 1 / 256  # The weight below which `realtime` estimates a branch.
 PHOTON_NOISE = 0.03
 SEEDS = 8
-STANDARD_ERRORS = 6  # Student's t with 7 degrees of freedom passes this once in 2,000 times.
-NOISIEST = 0.1  # Of the answer. A wider margin would prove little.
 
 
 def mean_color(color):
@@ -19,16 +17,17 @@ def by_seed(renderer, measure=mean_color, **settings):
     return np.array([measure(renderer.render(seed=seed, **settings).color) for seed in range(SEEDS)], float)
 
 
-def assert_agree(measurements, expected, bias=0.0):
-    """`bias` is what the method is known to leave out, as a share of the largest expected value."""
+def assert_agree(measurements, expected, bias=0.0, noise=0.0):
+    """`bias` is what the method is known to leave out, and `noise` is about six standard errors of the mean as they
+    should be. Both are shares of the largest expected value, and are fixed beforehand, so more noise fails the test."""
     mean, scale = measurements.mean(axis=0), np.max(expected) or 1.0
-    noise = STANDARD_ERRORS * measurements.std(axis=0, ddof=1) / np.sqrt(len(measurements))
-    assert (abs(mean - expected) <= noise + (bias + ROUNDING) * scale).all(), f"{mean} ± {noise}, not {expected}"
-    assert noise.max() <= NOISIEST * scale, f"{mean} ± {noise} is too noisy to compare with {expected}"
+    assert (abs(mean - expected) <= (noise + bias + ROUNDING) * scale).all(), f"{mean}, not {expected}"
+    standard_error = measurements.std(axis=0, ddof=1).max() / np.sqrt(len(measurements))
+    assert standard_error <= (noise / 3 + ROUNDING) * scale, f"{mean} ± {standard_error} is noisier than it was"
 
 
-def assert_mean(renderer, expected, bias=0.0, **settings):
-    assert_agree(by_seed(renderer, **settings), expected, bias)
+def assert_mean(renderer, expected, bias=0.0, noise=0.0, **settings):
+    assert_agree(by_seed(renderer, **settings), expected, bias, noise)
 
 
 def cut_off(preset):

@@ -50,7 +50,7 @@ def test_row_zero_is_the_top_and_the_field_of_view_is_vertical(picture, preset):
 def test_pixels_are_box_filtered(renderer, unbiased):
     scene = bench(None, width=4)
     add_sheet(scene, 0, GLOW, x=4.3)
-    assert_agree(by_seed(renderer(scene, size=(4, 4), **unbiased), columns), (0, 0, 0.7, 1))
+    assert_agree(by_seed(renderer(scene, size=(4, 4), **unbiased), columns), (0, 0, 0.7, 1), noise=0.02)
 
 
 def test_linear_output_has_no_exposure_or_tone_map(renderer, preset):
@@ -67,7 +67,7 @@ def test_the_near_plane_clips_camera_rays_only(renderer, preset):
 def test_there_is_no_far_plane(renderer):
     scene = panes(1)
     scene.objects[0].transform = placement((0, 0, -1e7), (90, 0, 0), 1e5)
-    assert_mean(renderer(scene), through(1.5))
+    assert_mean(renderer(scene), through(1.5), noise=0.0005)
 
 
 @pytest.mark.parametrize("view", [lambda scene: scene, in_mirror], ids=["direct", "in a mirror"])
@@ -76,7 +76,7 @@ def test_back_faces_of_single_sided_materials_are_culled(renderer, preset, view,
     scene = bench(Material.emitter(GREEN))
     add_slab(scene, 0, -0.1, Material.glass(double_sided=False))
     add_sheet(scene, -2, Material.emitter(RED, double_sided=double_sided), turn=turn)
-    assert_mean(renderer(view(scene), **preset), seen * through(1.5), CUT_OFF)
+    assert_mean(renderer(view(scene), **preset), seen * through(1.5), CUT_OFF, noise=0.0005)
 
 
 @pytest.mark.parametrize("follow", ["all", "first", "refracted"])
@@ -100,7 +100,7 @@ def test_a_lens_blurs_an_edge_by_its_circle_of_confusion(renderer, distance):
     x = np.clip(across / (aperture * abs(distance - focus) / distance + 1e-12), -1, 1)
     lit_share_of_lens = 0.5 + (x * np.sqrt(1 - x * x) + np.arcsin(x)) / np.pi
     built = renderer(scene, aperture=aperture, focus=focus, quality="reference", samples=256)
-    assert_agree(by_seed(built, columns), lit_share_of_lens.reshape(width, -1).mean(axis=1))
+    assert_agree(by_seed(built, columns), lit_share_of_lens.reshape(width, -1).mean(axis=1), noise=0.01)
 
 
 @pytest.mark.parametrize(
@@ -120,8 +120,8 @@ def test_a_transparent_background_leaves_out_the_sky_behind(renderer, preset, ma
         add_slab(scene, 0, -0.1, material)
     built = renderer(scene, env=1, transparent=True, **preset)
     bias = cut_off(preset) / (alpha or 1)
-    assert_mean(built, color, bias)
-    assert_agree(np.array([built.render(seed=seed).alpha.mean() for seed in range(SEEDS)]), alpha, bias)
+    assert_mean(built, color, bias, noise=0.003)
+    assert_agree(np.array([built.render(seed=seed).alpha.mean() for seed in range(SEEDS)]), alpha, bias, noise=0.003)
 
 
 @pytest.mark.parametrize("denoise", [False, True])

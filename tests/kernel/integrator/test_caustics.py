@@ -31,7 +31,7 @@ def test_sun_through_a_pane_is_counted_once(renderer, preset, degrees, radius):
     expected = through_pane(share, TINT**path)
     if preset["quality"] == "realtime":  # A straight shadow ray neither bends nor reflects.
         expected = (1 - share) ** 2 * TINT ** (1 / np.cos(np.radians(degrees)))
-    assert_mean(renderer(scene, **preset), under_sun(degrees) * expected, SMOOTHED)
+    assert_mean(renderer(scene, **preset), under_sun(degrees) * expected, SMOOTHED, noise=0.003)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_sun_through_a_pane_is_counted_once(renderer, preset, degrees, radius):
 def test_sun_through_a_sheet_is_counted_once(renderer, preset, material, passed):
     scene = sunlit()
     scene.add(shapes.plane(2, 2), material, placement((0, 0.1, 0)))
-    assert_mean(renderer(scene, **preset), under_sun() * passed, ALBEDO)
+    assert_mean(renderer(scene, **preset), under_sun() * passed, ALBEDO, noise=0.003)
 
 
 def sky_with_sun():
@@ -71,7 +71,7 @@ def test_every_kind_of_light_passes_nearly_invisible_glass_once(renderer, source
         scene.add(shapes.plane(side, side), Material.emitter(side**-2), placement((0, 2, 0)))
     bare = by_seed(renderer(scene, **settings), np.mean)
     scene.add(shapes.box(2, 0.02, 2), Material.glass(base_color=0.5, **pane), placement((0, 0.03, 0)))
-    assert_agree(by_seed(renderer(scene, **settings), np.mean) / bare, 0.5, 2 * SMOOTHED)
+    assert_agree(by_seed(renderer(scene, **settings), np.mean) / bare, 0.5, 2 * SMOOTHED, noise=0.03)
 
 
 @pytest.mark.parametrize("depth", [0, 0.05], ids=["resting on it", "sunk into it"])
@@ -80,7 +80,7 @@ def test_sunlit_ground_is_seen_through_glass(renderer, preset, depth):
     scene.add(shapes.box(2, 0.2, 1.9), GLASS, placement((0, 0.1 - depth, 0)))
     face, is_straight = 1 - reflectance(1.5), preset["quality"] == "realtime"
     expected = face**2 / 1.5**2 if depth else through(1.5) * (face**2 if is_straight else through(1.5))
-    assert_mean(renderer(scene, **preset), under_sun() * expected, SMOOTHED)
+    assert_mean(renderer(scene, **preset), under_sun() * expected, SMOOTHED, noise=0.02)
 
 
 def test_a_lamp_and_a_camera_under_water_see_only_its_absorption(renderer, preset):
@@ -96,7 +96,7 @@ def test_photons_land_at_any_scale(renderer, scale, as_instances):
     scene.add(shapes.box(), GLASS, placement((0, 0.1, 0), scale=(-2, 0.02, 1.5)))
     scene = moved(scene, 100 * scale, (25, 40, 65), scale)
     built = instanced(renderer, scene, **settings) if as_instances else renderer(scene, **settings)
-    assert_mean(built, under_sun() * through(1.5), SMOOTHED)
+    assert_mean(built, under_sun() * through(1.5), SMOOTHED, noise=0.003)
 
 
 def test_a_mirror_adds_the_light_of_a_second_sun(renderer, unbiased):
@@ -112,7 +112,9 @@ def test_a_lamp_at_the_centre_of_a_ball_loses_only_what_is_absorbed(renderer, pr
     share = reflectance(1.5)
     passed = (1 - share) * kept / (1 if preset["quality"] == "realtime" else 1 - share * kept**2)
     solid_angle, area = 4 * np.pi / 6, 4  # The view is one face of a cube about the lamp.
-    assert_mean(renderer(scene, size=(32, 32), **preset), ALBEDO / np.pi * solid_angle / area * passed, SMOOTHED)
+    assert_mean(
+        renderer(scene, size=(32, 32), **preset), ALBEDO / np.pi * solid_angle / area * passed, SMOOTHED, noise=0.002
+    )
 
 
 def caught_under_ball(height, half_width):
@@ -143,5 +145,6 @@ def test_a_balls_caustic_carries_what_entered_less_its_reflections(renderer, unb
     def caught(color):
         return (color.mean(dtype=float) / under_sun() * width**2 - (width**2 - np.pi)) / np.pi
 
+    bias = 2 * SMOOTHED if unbiased["quality"] == "standard" else SMOOTHED  # The pyramid rings around a sharp focus.
     measured = by_seed(renderer(scene, camera=camera, size=(48, 24), **unbiased), caught)
-    assert_agree(measured, caught_under_ball(height, width / 2), SMOOTHED)
+    assert_agree(measured, caught_under_ball(height, width / 2), bias, noise=0.003)

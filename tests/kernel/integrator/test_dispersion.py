@@ -41,7 +41,7 @@ def test_a_prism_spreads_colours_by_its_abbe_number(renderer, abbe):
 
 def test_vanishing_dispersion_stays_neutral_through_ten_panes(renderer, unbiased):
     scene = panes(10, Material.glass(dispersion=1e-4))
-    assert_mean(renderer(scene, size=(8, 8), **unbiased), through(*[1.5, 1] * 10))
+    assert_mean(renderer(scene, size=(8, 8), **unbiased), through(*[1.5, 1] * 10), noise=0.01)
 
 
 def test_vanishing_dispersion_stays_neutral_in_realtime(picture):

@@ -29,13 +29,13 @@ def directions(height):
 def test_sun(renderer, preset, radius, degrees):
     sine, cosine = np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
     sun = SunLight(direction=(sine, -cosine, 0), intensity=3, color=TINT, radius=radius)
-    assert_mean(renderer(ground(ALBEDO, [sun]), **preset), ALBEDO / np.pi * 3 * TINT * cosine)
+    assert_mean(renderer(ground(ALBEDO, [sun]), **preset), ALBEDO / np.pi * 3 * TINT * cosine, noise=0.002)
 
 
 @pytest.mark.parametrize("radius", [0, 1e-3, 0.8])
 def test_lamp(renderer, preset, radius):
     lamp = PointLight(position=LAMP, intensity=7, color=TINT, radius=radius)
-    assert_mean(renderer(ground(ALBEDO, [lamp]), **preset), 7 * TINT * from_lamp(LAMP))
+    assert_mean(renderer(ground(ALBEDO, [lamp]), **preset), 7 * TINT * from_lamp(LAMP), noise=0.001)
 
 
 @pytest.mark.parametrize("reach", [2, 3])
@@ -50,7 +50,7 @@ def test_spot(renderer, preset, radius, inner, outer):
     spot = SpotLight(position=LAMP, inner_angle=inner, outer_angle=outer, radius=radius)
     high, low = np.cos(np.radians([inner, outer]))
     fade = np.clip((LAMP[1] / np.linalg.norm(LAMP) - low) / (high - low), 0, 1) ** 2
-    assert_mean(renderer(ground(ALBEDO, [spot]), **preset), fade * from_lamp(LAMP))
+    assert_mean(renderer(ground(ALBEDO, [spot]), **preset), fade * from_lamp(LAMP), noise=0.0002)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_many_lamps_add_up(renderer, preset, count, radius):
     rng = np.random.default_rng(count)
     places, colors = rng.uniform((-4, 1, -4), (4, 3, 4), (count, 3)), rng.random((count, 3)) * 20 / count
     lamps = [PointLight(position=at, color=color, radius=radius) for at, color in zip(places, colors, strict=True)]
-    assert_mean(renderer(ground(ALBEDO, lamps), **preset), from_lamp(places) @ colors, CACHED)
+    assert_mean(renderer(ground(ALBEDO, lamps), **preset), from_lamp(places) @ colors, CACHED, noise=0.02)
 
 
 @pytest.mark.parametrize("as_instances", [False, True], ids=["merged", "instanced"])
@@ -85,7 +85,7 @@ def test_an_emissive_square_lights_by_its_form_factor(renderer, preset, side, ra
     scene.add(shapes.plane(side, side), panel, placement((0, 1, 0), (180, 0, 0), (mirrored, 1, 1)))
     sine = side / 2 / np.hypot(side / 2, 1)
     built = instanced(renderer, scene, **preset) if as_instances else renderer(scene, **preset)
-    assert_mean(built, ALBEDO * radiance * TINT * 4 / np.pi * sine * np.arctan(sine), CACHED)
+    assert_mean(built, ALBEDO * radiance * TINT * 4 / np.pi * sine * np.arctan(sine), CACHED, noise=0.0005)
 
 
 def test_a_single_sided_emitter_is_dark_behind_and_still_casts_a_shadow(renderer, preset):
@@ -108,7 +108,7 @@ def test_a_panorama_lights_a_slope_by_its_cosine_integral(renderer, preset, sun,
     normal = (placement(rotation=(0, -turn, 0)) @ placement(rotation=slope))[:3, 1]
     expected = ALBEDO / np.pi * np.tensordot(np.maximum(vectors @ normal, 0) * angles, pixels)
     built = renderer(moved(ground(ALBEDO), rotation=slope), env=Environment(pixels), env_rotation=turn, **preset)
-    assert_mean(built, expected, CACHED)
+    assert_mean(built, expected, CACHED, noise=0.03)
 
 
 @pytest.mark.parametrize("turn", [0, 90, -200])
@@ -124,7 +124,9 @@ def test_the_camera_sees_a_panorama_the_right_way_round(renderer, turn, towards)
 def test_light_bounces_in_a_glowing_room_until_it_is_absorbed(renderer, unbiased):
     scene = Scene(cameras=[Camera()])
     scene.add(shapes.box(2, 2, 2), Material.matte(TINT, emission=0.2))
-    assert_mean(renderer(scene, **unbiased), 0.2 / (1 - TINT), CACHED * (unbiased["quality"] == "standard"))
+    assert_mean(
+        renderer(scene, **unbiased), 0.2 / (1 - TINT), CACHED * (unbiased["quality"] == "standard"), noise=0.003
+    )
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1, 1e4])
@@ -144,4 +146,4 @@ def test_no_light_leaks_into_a_closed_room(picture, preset, scale):
 def test_standard_agrees_with_reference_in_the_mean(renderer):
     built = renderer(still_life(lit=True), size=(32, 32), env=0.2)
     ratios = by_seed(built) / by_seed(built, quality="reference", samples=64)
-    assert_agree(ratios, 1, CACHED)
+    assert_agree(ratios, 1, CACHED, noise=0.001)

@@ -43,7 +43,7 @@ def ball(material, mesh=None):
 
 @pytest.mark.parametrize("name", WHITE)
 def test_a_white_material_vanishes_under_a_uniform_sky(renderer, preset, name):
-    assert_mean(renderer(ball(WHITE[name]), env=1, **preset), 1, TABULATED)
+    assert_mean(renderer(ball(WHITE[name]), env=1, **preset), 1, TABULATED, noise=0.005)
 
 
 @pytest.mark.parametrize("name", ["rough plastic", "rough metal", "brushed metal", "rough coat", "rough glass"])
@@ -51,7 +51,7 @@ def test_a_white_material_vanishes_in_a_glowing_room(renderer, unbiased, name):
     """Light samples and scattered rays share this light between them, as they do not the uniform sky's."""
     scene = ball(WHITE[name])
     scene.add(shapes.box(12, 12, 12), GLOW)
-    assert_mean(renderer(scene, **unbiased), 1, TABULATED)
+    assert_mean(renderer(scene, **unbiased), 1, TABULATED, noise=0.01)
 
 
 @pytest.mark.parametrize("follow", ["all", "first", "refracted"])

@@ -49,18 +49,18 @@ def ink(color, **changes):
 @pytest.mark.parametrize("gap", [-0.02, -1e-3, -1e-5, 0, 1e-5])
 def test_a_drink_that_touches_or_overlaps_its_glass_has_no_air_between(renderer, preset, gap):
     built = renderer(drink(gap), **preset)
-    assert_mean(built, through(1.5, WATER, 1.5), 4 * cut_off(preset))  # A branch is cut off at each face.
+    assert_mean(built, through(1.5, WATER, 1.5), 4 * cut_off(preset), noise=0.001)  # A branch is cut off at each face.
 
 
 @pytest.mark.parametrize("gap", [1e-4, 0.01])
 def test_a_real_gap_stays_a_gap(renderer, unbiased, gap):
-    assert_mean(renderer(drink(gap), **unbiased), through(1.5, 1, WATER, 1, 1.5))
+    assert_mean(renderer(drink(gap), **unbiased), through(1.5, 1, WATER, 1, 1.5), noise=0.001)
 
 
 def test_touching_panes_of_one_glass_are_one_pane(renderer, preset):
     scene = panes(1)
     add_slab(scene, -0.1, -0.3)
-    assert_mean(renderer(scene, **preset), through(1.5), cut_off(preset))
+    assert_mean(renderer(scene, **preset), through(1.5), cut_off(preset), noise=0.0005)
 
 
 def test_ice_stays_ice_below_the_water_line(renderer):
@@ -68,7 +68,7 @@ def test_ice_stays_ice_below_the_water_line(renderer):
     add_slab(scene, 0, -2, Material.glass(ior=WATER))
     add_slab(scene, 0.2, -0.8, absorbing(TINT, 1, ior=1.31), width=1)
     faces = 1 - reflectance(np.array([1.31, WATER / 1.31, WATER]))
-    assert_mean(renderer(scene, follow="refracted"), faces.prod() * TINT)
+    assert_mean(renderer(scene, follow="refracted"), faces.prod() * TINT, noise=0.002)
 
 
 @pytest.mark.parametrize(
@@ -96,24 +96,24 @@ def test_an_inward_shell_is_a_bubble_of_air(renderer, unbiased):
     triangles = np.vstack([outer.triangles, inner.triangles[:, ::-1] + len(outer.positions)])
     scene = bench()
     scene.add(Mesh(np.vstack([outer.positions, inner.positions]), triangles), GLASS)
-    assert_mean(renderer(scene, **unbiased), through(1.5, 1, 1.5))
+    assert_mean(renderer(scene, **unbiased), through(1.5, 1, 1.5), noise=0.0005)
 
 
 def test_glass_that_rests_on_a_surface_has_air_between(renderer, preset):
-    assert_mean(renderer(resting(), **preset), through(1.5), cut_off(preset))
+    assert_mean(renderer(resting(), **preset), through(1.5), cut_off(preset), noise=0.0005)
 
 
 def test_glass_that_rests_on_a_mirror_has_air_between(renderer):
     scene = bench(Material.mirror(base_color=0.5))
     add_slab(scene, -4.9, -5)
     passed = through(1.5)
-    assert_mean(renderer(scene, env=1), 1 - passed + 0.5 * passed**2 / (1 - 0.5 * (1 - passed)))
+    assert_mean(renderer(scene, env=1), 1 - passed + 0.5 * passed**2 / (1 - 0.5 * (1 - passed)), noise=0.002)
 
 
 def test_a_camera_under_water_sees_radiance_raised_by_the_index_squared(renderer, preset):
     scene = bench()
     add_slab(scene, 6, 4, Material.glass(ior=WATER))
-    assert_mean(renderer(scene, **preset), WATER**2 / (1 + reflectance(WATER)), cut_off(preset))
+    assert_mean(renderer(scene, **preset), WATER**2 / (1 + reflectance(WATER)), cut_off(preset), noise=0.0002)
 
 
 def test_a_camera_in_nested_media_looks_through_what_is_left_of_each(renderer, preset):
@@ -133,7 +133,7 @@ def test_an_emitter_inside_glass_is_dimmed_by_the_index_squared(renderer, preset
     scene = bench(None)
     add_slab(scene, 1, -1)
     add_sheet(scene, 0, GLOW, size=1)
-    assert_mean(renderer(scene, **preset), (1 - R) / 1.5**2)
+    assert_mean(renderer(scene, **preset), (1 - R) / 1.5**2, noise=0.0002)
 
 
 @pytest.mark.parametrize("side", [-1, 1], ids=["way out", "way in"])
@@ -177,7 +177,7 @@ SCENES = {
 def test_place_and_scale_change_nothing(renderer, name, place, as_instances):
     build, expected = SCENES[name]
     scene = moved(build(), **PLACES[place])
-    assert_mean(instanced(renderer, scene) if as_instances else renderer(scene), expected)
+    assert_mean(instanced(renderer, scene) if as_instances else renderer(scene), expected, noise=0.002)
 
 
 @pytest.mark.parametrize("segments", [64, 2000])

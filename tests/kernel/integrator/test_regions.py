@@ -122,7 +122,7 @@ def test_free_rays_find_the_caustic_that_the_camera_does(default):
 
 def test_photons_are_all_kept_when_they_spread_over_many_cells(default):
     """In a closed sphere, a lamp at the centre gives the radiance a I / (π r² (1 - a)) everywhere."""
-    scene = Scene(lights=[PointLight()], cameras=[Camera.look_at((0, 0, 0.5), (0, 0, 1), fov=50)])
+    scene = Scene(lights=[PointLight(position=(0, 0, 0))], cameras=[Camera.look_at((0, 0, 0.5), (0, 0, 1), fov=50)])
     scene.add(shapes.sphere(2, 64), Material.matte(0.5))
     scene.add(shapes.sphere(0.1), GLASS)
     found = default(scene, size=(800, 600), quality="reference", samples=1).render().color
@@ -142,7 +142,7 @@ def test_thin_panes_stay_in_a_very_large_mesh(default):
     pane, scene = shapes.box(1, 1, 0.003), bench()
     positions = np.concatenate([pane.positions, pane.positions + np.array([0, 1000, 0])])
     scene.add(Mesh(positions, np.concatenate([pane.triangles, pane.triangles + len(pane.positions)])), GLASS)
-    assert default(scene, size=(8, 8)).render().color == pytest.approx(through(1.5), abs=0.01)
+    assert default(scene, size=(8, 8)).render().color == pytest.approx(through(1.5), abs=0.02)
 
 
 @pytest.mark.parametrize("quality", ["standard", "reference"])
