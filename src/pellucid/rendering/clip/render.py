@@ -72,9 +72,8 @@ def render_clip(
     with clip.open():
         missing = clip.missing()
         renderer = Renderer(moving.shown, progress=progress, **settings | moving.settings())
-        renderer.exposure(
-            progress=_clip_progress(progress, count - len(missing), count)
-        )  # Frame 0 sets it, done or not.
+        # Frame 0 sets the exposure, even if it is already on the disk.
+        renderer.exposure(progress=_clip_progress(progress, count - len(missing), count))
         writing: deque[Future[None]] = deque()
         with ThreadPoolExecutor(WRITERS) as writers:
             for done, index in enumerate(missing, count - len(missing)):
