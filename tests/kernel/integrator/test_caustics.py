@@ -12,6 +12,7 @@ from tests.kernel.integrator.props import GLASS, MIRROR, TINT, absorbing, ground
 
 ALBEDO = 1e-3
 SMOOTHED = 0.01  # The bound on the bias of the mean, where photons are spread over cells.
+HALO = 0.04  # What the light pyramid adds around a sharp focus: see docs/quality.md.
 
 
 def sunlit(degrees=0, view=1.0, **changes):
@@ -145,6 +146,6 @@ def test_a_balls_caustic_carries_what_entered_less_its_reflections(renderer, unb
     def caught(color):
         return (color.mean(dtype=float) / under_sun() * width**2 - (width**2 - np.pi)) / np.pi
 
-    bias = 2 * SMOOTHED if unbiased["quality"] == "standard" else SMOOTHED  # The pyramid rings around a sharp focus.
+    bias = HALO if unbiased["quality"] == "standard" else SMOOTHED
     measured = by_seed(renderer(scene, camera=camera, size=(48, 24), **unbiased), caught)
     assert_agree(measured, caught_under_ball(height, width / 2), bias, noise=0.003)

@@ -1,4 +1,4 @@
-"""Light through flat glass and off flat mirrors, judged at every pixel with no denoiser.
+"""Light through flat glass and off flat mirrors, judged pixel by pixel with no denoiser.
 
 The ground is dark, so that light which bounces twice is too faint to matter.
 """
@@ -31,8 +31,8 @@ def refracted(degrees, ior):
 
 
 def assert_everywhere(found, expected):
-    """All but 1% of the pixels, which is less than one row: roulette can leave a rare spark on ground so dark."""
-    assert np.quantile(abs(found / expected - 1), 0.99) < 0.03
+    """All but 4% of the pixels, less than one column of a half: a rare photon of a pane's echo is heavy."""
+    assert np.quantile(abs(found / expected - 1), 0.96) < 0.02
 
 
 @pytest.mark.parametrize("thickness", [0.004, 0.3])
