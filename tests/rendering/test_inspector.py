@@ -62,9 +62,8 @@ def test_endings_name_the_follow_rule_and_the_light(device):
 
 
 def test_dispersion_gives_each_colour_its_index(device):
-    tree = pellucid.Renderer(slab(Material.preset("flint")), device=device, **HEAD_ON).trace(
-        (0, 0), quality="reference"
-    )
+    renderer = pellucid.Renderer(slab(Material.preset("flint")), device=device, **HEAD_ON)
+    tree = renderer.trace((0, 0), fov=0.01)  # A wider pixel would hide the fringes.
     blue, green, red = (ray.hit.eta for ray in tree.rays if ray.kind == "dispersed")
     assert red < green < blue
 

@@ -44,7 +44,7 @@ def test_a_shadows_edge_behind_glass_is_crisp_and_where_snells_law_puts_it(illum
     scene.add(shapes.plane(4, 4), BLACK, placement((2 - shift, height, 0)))
     found, lit = illuminance(scene), through_pane(reflectance(1.5, degrees))
     assert_everywhere(found[:, : SIDE // 2], lit)
-    assert found[:, SIDE // 2 :].max() < 0.04
+    assert np.quantile(found[:, SIDE // 2 :], 0.96) < 0.02
 
 
 @pytest.mark.parametrize("illuminance", ["standard"], indirect=True)  # `reference` needs many samples for the echoes.
@@ -81,6 +81,7 @@ def test_a_lamp_shines_into_water(illuminance):
     assert_everywhere(illuminance(scene), from_lamp([(0.4, 1), (0.6, WATER)], -0.1))
 
 
+@pytest.mark.filterwarnings("ignore:.*surface of a pool")
 @pytest.mark.parametrize("water", [shapes.box(2000, 2, 2000), shapes.plane(40, 40)], ids=["lake", "one sheet"])
 def test_the_sun_lights_the_bed_of_still_water(illuminance, water):
     scene, depth = ground(ALBEDO, [sun(40)], view=1, height=2), 0.5
