@@ -71,4 +71,5 @@ def test_copies_through_the_denoisers_own_buffers_are_cleaned_the_same(adapter, 
     gpu = SimpleNamespace(type=oidn.DeviceType.CUDA, name=adapter.name, id=host.id)
     monkeypatch.setattr(oidn, "physical_devices", lambda: [gpu])
     monkeypatch.setitem(denoise.__globals__, "_filter_on_host", None)
+    monkeypatch.setitem(denoise.__globals__, "LEAST_COPIED", 0)
     np.testing.assert_allclose(cleaned(Wgpu(), views), expected, rtol=1e-3)

@@ -25,6 +25,7 @@ WORKING_MEMORY_MB = 256
 MARGIN = 12  # Pixels. The network takes what lies outside its image as black, which shows along the border.
 # The input's auto-exposure averages blocks BLOCK pixels wide. It leaves out those below DARKEST times the brightest.
 BLOCK, MIDDLE_GREY, DARKEST = 16, 0.18, 1e-6
+LEAST_COPIED = 1 << 15  # Pixels. The CPU denoises fewer sooner than CUDA can start beside wgpu.
 AT_HWCAP, HWCAP_SVE = 16, 1 << 22  # From Linux's headers.
 
 Shape = tuple[int, int, int]  # Views, height and width.
@@ -98,10 +99,12 @@ def _filter_on_gpu(oidn: Any, device: Device, shape: Shape, memories: dict[str, 
 
 def _filter_copies(oidn: Any, device: Wgpu, images: dict[str, Any], scales: list[float]) -> bool:
     """The denoiser cannot share wgpu's buffers, but it reaches an NVIDIA adapter through CUDA. False for any other."""
+    views, height, width, _ = images["color"].shape
+    if views * height * width < LEAST_COPIED:
+        return False
     found = [x for x in oidn.physical_devices() if (x.type, x.name) == (oidn.DeviceType.CUDA, device.adapter.name)]
     if not found:
         return False
-    views, height, width, _ = images["color"].shape
     try:
         gpu = oidn.Device.from_physical(found[0].id)
         network = gpu.new_filter("RT")
