@@ -122,7 +122,7 @@ def resembles(made, name):
 
 @pytest.mark.parametrize("name", GALLERY)
 def test_a_gallery_script_makes_its_picture(name, monkeypatch):
-    monkeypatch.setattr(sys, "argv", [name, "48x27"])
+    monkeypatch.setattr(sys, "argv", [name, "96x54"])
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
     assert resembles(thumbnail(f"{name}.jpg"), name), "if the change is meant, run `make gallery`"
 
