@@ -6,21 +6,17 @@ import numpy as np
 import pytest
 
 import pellucid
-from pellucid import Camera, Environment, Material, Notice, Scene, SunLight, placement, shapes
+from pellucid import Camera, Environment, Material, Notice, Scene, SunLight, shapes
 from pellucid.rendering.environment import default_environment
 from pellucid.scene.staging.studio import studio
+from tests.kernel.integrator.props import skylit_room
 
 INDOORS, OUTDOORS = Camera.look_at((0, 0, 0.8), (0, 0, -1), fov=60), Camera.look_at((0, 3, 0), (0.1, 1, 0), fov=20)
 
 
 def hut():
     """Daylight enters only by a slit in the roof."""
-    scene, paint = Scene(lights=[SunLight(direction=(0.1, -1, 0), intensity=3)]), Material.matte(0.6)
-    for axis, side in (0, -1), (0, 1), (2, -1), (2, 1), (1, -1):
-        scene.add(shapes.box(*2.2 - 2.1 * np.eye(3)[axis]), paint, placement(1.05 * side * np.eye(3)[axis]))
-    for x in -0.6, 0.6:
-        scene.add(shapes.box(1, 0.1, 2.2), paint, placement((x, 1.05, 0)))
-    return scene
+    return skylit_room(SunLight(direction=(0.1, -1, 0), intensity=3), opening=0.2)
 
 
 def renderer_of(scene, device, **settings):

@@ -92,6 +92,17 @@ def ground(albedo, lights=(), view=0.02, height=0.01):
     return scene
 
 
+def skylit_room(sun, opening):
+    """A cube 2 m wide inside, whose roof has a gap of this width along Z."""
+    scene, paint = Scene(lights=[sun]), Material.matte(0.6)
+    for axis, side in (0, -1), (0, 1), (2, -1), (2, 1), (1, -1):
+        scene.add(shapes.box(*2.2 - 2.1 * np.eye(3)[axis]), paint, placement(1.05 * side * np.eye(3)[axis]))
+    width = (2.2 - opening) / 2
+    for side in -1, 1:
+        scene.add(shapes.box(width, 0.1, 2.2), paint, placement((side * (opening + width) / 2, 1.05, 0)))
+    return scene
+
+
 def still_life(lit):
     """Glass and a mirror among other things, which are `lit` by a lamp or else glow."""
     paint = Material.matte if lit else Material.emitter

@@ -6,7 +6,7 @@ import pytest
 import pellucid
 from pellucid import Camera, Environment, Material, Mesh, PointLight, Scene, SunLight, Texture, placement, shapes
 from tests.kernel.integrator.formulas import reflectance, through, through_pane
-from tests.kernel.integrator.props import GLASS, GLOW, add_sheet, add_slab, bench, ground
+from tests.kernel.integrator.props import GLASS, GLOW, add_sheet, add_slab, bench, ground, skylit_room
 
 SIDE = 96
 CENTRES = (np.arange(SIDE) + 0.5) / SIDE - 0.5
@@ -26,11 +26,7 @@ def worst_block(one, other, side=6):
 
 def glazed_room(pane):
     """A room with a skylight, which may be left open."""
-    scene, paint = Scene(lights=[SunLight(direction=(0.4, -1, -0.3), intensity=8)]), Material.matte(0.6)
-    for axis, side in (0, -1), (0, 1), (2, -1), (2, 1), (1, -1):
-        scene.add(shapes.box(*2.2 - 2.1 * np.eye(3)[axis]), paint, placement(1.05 * side * np.eye(3)[axis]))
-    for x in -0.75, 0.75:
-        scene.add(shapes.box(0.7, 0.1, 2.2), paint, placement((x, 1.05, 0)))
+    scene = skylit_room(SunLight(direction=(0.4, -1, -0.3), intensity=8), opening=0.8)
     if pane:
         scene.add(shapes.box(1, 0.005, 2.2), pane, placement((0, 1.15, 0)))
     scene.cameras.append(Camera.look_at((-0.6, 0, 0.9), (0.4, -0.6, -1), fov=60))
